@@ -1,0 +1,1 @@
+"""The `search-o1` command. Each subcommand is a module that defines `command`."""
