@@ -1,0 +1,1 @@
+"""All SQL. Functions take an engine, or a connection where they join a caller's transaction."""

@@ -1,0 +1,25 @@
+"""Connecting to Postgres."""
+
+from sqlalchemy import Engine, create_engine, make_url, select
+from sqlalchemy.exc import ArgumentError, InterfaceError, OperationalError
+from sqlalchemy.exc import TimeoutError as PoolTimeout
+
+from search_o1.errors import UserError
+
+UNAVAILABLE = (OperationalError, InterfaceError, PoolTimeout)
+"""What is raised while Postgres is down or restarting. Worth retrying."""
+
+
+def connect(url: str, connections: int = 8) -> Engine:
+    try:
+        address = make_url(url).set(drivername="postgresql+psycopg")
+    except (ArgumentError, ValueError):
+        raise UserError("SEARCH_O1_DATABASE_URL must look like postgresql://user:password@host/database.") from None
+    # A frozen process must not hold a job's row for longer than its lease would have held the step.
+    options = {"connect_timeout": 5, "options": "-c idle_in_transaction_session_timeout=15s -c jit=off"}
+    return create_engine(address, pool_size=connections, max_overflow=0, connect_args=options, hide_parameters=True)
+
+
+def ping(db: Engine) -> None:
+    with db.connect() as connection:
+        connection.execute(select(1))
