@@ -1,0 +1,105 @@
+"""Text as search sees it: its words, its terms and its sentences."""
+
+import re
+import threading
+import unicodedata
+from collections.abc import Iterator
+from itertools import chain, filterfalse
+from operator import add
+
+import Stemmer
+
+MAX_SENTENCE_CHARS = 500
+
+STOP_WORDS = frozenset(
+    """a about after also am an and any are as at be been before being both but by can could did do does during each
+    for from had has have he her hers him his how i if in into is it its me my of on or our s she should so some such t
+    than that the their them then there these they this those to was we were what when where which while who whom whose
+    why will with would you your""".split()  # noqa: SIM905
+)
+
+# Scripts that put no space between words: Thai, kana and Han.
+_UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff\U00020000-\U0003134f"
+_RUN = re.compile(f"([{_UNSPACED}]+)")
+_NOT_ASCII = re.compile("[^\x00-\x7f]+")
+_ASCII_FOLD = bytes(
+    byte if byte > 127 else ord(chr(byte).lower() if chr(byte).isalnum() else " ") for byte in range(256)
+)
+_PLAIN_LETTERS = {"ø": "o", "ł": "l", "đ": "d", "ð": "d", "ı": "i", "æ": "ae", "œ": "oe", "\xad": ""}
+
+_SENTENCE_END = re.compile(
+    r"""[.!?\n。！？；।؟] (?:
+        (?<=\n)
+      | (?<=[。！？；।؟]) [”’」』）]*
+      | (?<!\b[A-Z]\.) (?<!\b(?:Mr|Ms|Dr|St|Mt|No|Jr|Sr|vs)\.) (?<!\b(?:Mrs|Gen|Col|Rev|Sen|Gov)\.) (?<!\b[cv]\.)
+        ["'”’)]{0,3} (?:\[\w{1,3}\]){0,9} (?=\s+[^\sa-z])
+    )""",
+    re.VERBOSE,
+)
+
+
+class _Folds(dict[int, str]):
+    """A table for `str.translate`, filled as characters turn up."""
+
+    def __missing__(self, code: int) -> str:
+        letters = re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFKD", chr(code)).casefold())
+        letters = unicodedata.normalize("NFC", _PLAIN_LETTERS.get(letters, letters))
+        folded = "".join(letter if unicodedata.category(letter)[0] in "LMN" else " " for letter in letters)
+        if code <= 0xFFFF:
+            self[code] = folded
+        return folded
+
+
+class _PerThread(threading.local):
+    def __init__(self) -> None:
+        self.stemmer = Stemmer.Stemmer("english", 0)  # Its cache is slower than stemming.
+
+
+_FOLDS = _Folds()
+_LOCAL = _PerThread()
+
+
+def words(text: str) -> list[str]:
+    """Every word in order, without case, accents or punctuation. In an unspaced script, each character is a word."""
+    return _RUN.sub(lambda run: f" {' '.join(run[0])} ", _fold(text)).split()
+
+
+def terms(text: str) -> list[str]:
+    """The stems of the words that carry meaning. An unspaced script gives each character and each adjacent pair."""
+    text, runs = _fold(text), []
+    if not text.isascii():
+        parts = _RUN.split(text)
+        text, runs = " ".join(parts[::2]), parts[1::2]
+    found: list[str] = _LOCAL.stemmer.stemWords(filterfalse(STOP_WORDS.__contains__, text.split()))
+    for run in runs:
+        found += chain(run, map(add, run, run[1:]))
+    return found
+
+
+def sentences(text: str) -> list[tuple[int, int]]:
+    """The offsets of each sentence, line or table row, without the space around it. A long one comes in parts."""
+    spans: list[tuple[int, int]] = []
+    start = 0
+    for end in [*(match.end() for match in _SENTENCE_END.finditer(text)), len(text)]:
+        spans += _bounded(text, start, end)
+        start = end
+    return spans
+
+
+def _bounded(text: str, start: int, stop: int) -> Iterator[tuple[int, int]]:
+    while start < stop:
+        end = stop
+        if end - start > MAX_SENTENCE_CHARS:
+            limit = start + MAX_SENTENCE_CHARS
+            end = max(text.rfind(gap, limit - MAX_SENTENCE_CHARS // 2, limit) for gap in " ，、") + 1 or limit
+        piece = text[start:end]
+        if body := piece.strip():
+            start += piece.index(body[0])
+            yield start, start + len(body)
+        start = end
+
+
+def _fold(text: str) -> str:
+    if not text.isascii():
+        text = _NOT_ASCII.sub(lambda run: run[0].translate(_FOLDS), unicodedata.normalize("NFC", text))
+    return text.encode().translate(_ASCII_FOLD).decode()
