@@ -1,5 +1,7 @@
 """Connecting to Postgres."""
 
+from enum import Enum
+
 from sqlalchemy import Engine, create_engine, make_url, select
 from sqlalchemy.exc import ArgumentError, InterfaceError, OperationalError
 from sqlalchemy.exc import TimeoutError as PoolTimeout
@@ -8,6 +10,13 @@ from search_o1.errors import UserError
 
 UNAVAILABLE = (OperationalError, InterfaceError, PoolTimeout)
 """What is raised while Postgres is down or restarting. Worth retrying."""
+
+
+class Lock(Enum):
+    """Advisory locks."""
+
+    MIGRATE = 501_000_001
+    ADMIT = 501_000_002
 
 
 def connect(url: str, connections: int = 8) -> Engine:

@@ -1,0 +1,73 @@
+"""API keys and the tenants that they belong to. Only a key's hash is stored."""
+
+import secrets
+from collections.abc import Sequence
+from dataclasses import dataclass
+from hashlib import sha256
+from typing import Any, Literal
+
+from sqlalchemy import Engine, bindparam, func, select, update
+from sqlalchemy.dialects.postgresql import insert
+
+from search_o1.store.schema import keys, tenants
+
+Scope = Literal["submit", "read", "erase"]
+
+_CALLER = select(keys.c.id, keys.c.tenant, keys.c.scopes).where(
+    keys.c.hash == bindparam("hash"), keys.c.revoked_at.is_(None)
+)
+
+
+@dataclass(frozen=True)
+class Caller:
+    key: str
+    """The key's public id."""
+    tenant: str
+    scopes: Sequence[Scope]
+
+
+def _hash(secret: str) -> str:
+    # Keys are long and random, so a slow hash would add nothing.
+    return sha256(secret.encode()).hexdigest()
+
+
+def new_secret() -> str:
+    return f"so1_{secrets.token_hex(24)}"
+
+
+def add(db: Engine, secret: str, tenant: str, scopes: Sequence[Scope], label: str = "") -> str:
+    """Store a key and return its id. A known key is left as it is, so a revoked one stays revoked."""
+    key = {"id": f"key_{secrets.token_hex(5)}", "hash": _hash(secret), "tenant": tenant, "label": label}
+    with db.begin() as connection:
+        connection.execute(insert(tenants).values(name=tenant).on_conflict_do_nothing())
+        connection.execute(
+            insert(keys).values(**key, scopes=list(scopes)).on_conflict_do_nothing(index_elements=["hash"])
+        )
+        return str(connection.scalar(select(keys.c.id).where(keys.c.hash == key["hash"])))
+
+
+def identify(db: Engine, secret: str) -> Caller | None:
+    with db.connect() as connection:
+        row = connection.execute(_CALLER, {"hash": _hash(secret)}).first()
+    return Caller(*row) if row else None
+
+
+def revoke(db: Engine, key: str) -> bool:
+    with db.begin() as connection:
+        revoked = update(keys).where(keys.c.id == key).values(revoked_at=func.coalesce(keys.c.revoked_at, func.now()))
+        return connection.execute(revoked).rowcount > 0
+
+
+def listing(db: Engine) -> list[dict[str, Any]]:
+    public = [column for column in keys.c if column.name != "hash"]
+    query = (
+        select(*public, tenants.c.max_unfinished, tenants.c.jobs_per_minute).join(tenants).order_by(keys.c.created_at)
+    )
+    with db.connect() as connection:
+        return [dict(row) for row in connection.execute(query).mappings()]
+
+
+def limit(db: Engine, tenant: str, max_unfinished: int | None, jobs_per_minute: int | None) -> bool:
+    limits = update(tenants).values(max_unfinished=max_unfinished, jobs_per_minute=jobs_per_minute)
+    with db.begin() as connection:
+        return connection.execute(limits.where(tenants.c.name == tenant)).rowcount > 0
