@@ -1,0 +1,55 @@
+"""Tells formats apart. Each parser is imported when it is first needed."""
+
+import re
+from pathlib import PurePosixPath
+
+from search_o1.core.text import clean
+from search_o1.documents.document import Document, Unreadable
+
+_MARKUP = re.compile(
+    r"\s*(<\?xml[^>]*>\s*)?(<!--.{0,2000}?-->\s*)?<(!doctype html|html|head|body|meta|title)\b", re.I | re.S
+)
+_TAG = re.compile(r"</(p|div|a|td|li|h\d)>", re.I)
+_CHARSET = re.compile(r"""charset\s*=\s*["']?([\w-]+)""", re.I)
+_CONTROLS = re.compile(r"[\x01-\x08\x0e-\x1a\x1c-\x1f\ufffd]")
+_HEADING = re.compile(r"\s*# +(.+)")
+
+
+def extract(data: bytes, *, name: str = "", content_type: str = "") -> Document:
+    """A document's title and text. The bytes count for more than the name and the type, which are often wrong."""
+    document = _parse(data, PurePosixPath(name).suffix.lower(), content_type.lower())
+    if not (text := clean(document.text).strip()):
+        raise Unreadable("it holds no text")
+    return Document(" ".join(clean(document.title).split())[:300], text)
+
+
+def is_container(data: bytes) -> bool:
+    """Whether these are the first bytes of a PDF or a DOCX."""
+    return data[:1024].lstrip(b"\xef\xbb\xbf \t\r\n").startswith((b"%PDF-", b"PK\x03\x04"))
+
+
+def _parse(data: bytes, suffix: str, content_type: str) -> Document:
+    if data.startswith(b"PK\x03\x04"):
+        from search_o1.documents.docx import read_docx
+
+        return read_docx(data)
+    if is_container(data):
+        from search_o1.documents.pdf import read_pdf
+
+        return read_pdf(data)
+    text = _decode(data, content_type).replace("\r\n", "\n").replace("\r", "\n")
+    if len(_CONTROLS.findall(text, 0, 4096)) > 0.05 * len(text[:4096]) + 1:
+        raise Unreadable("it is not HTML, PDF, DOCX or text")
+    if "html" in content_type or suffix in (".html", ".htm", ".xhtml") or _MARKUP.match(text):
+        from search_o1.documents.html import read_html
+
+        return read_html(text)
+    heading = _HEADING.match(text)
+    return Document(heading[1] if heading else "", text)
+
+
+def _decode(data: bytes, content_type: str) -> str:
+    from resiliparse.parse.encoding import bytes_to_str, detect_encoding
+
+    declared = _CHARSET.search(content_type)
+    return bytes_to_str(data, declared[1] if declared else detect_encoding(data, from_html_meta=True) or "utf-8")
