@@ -35,13 +35,13 @@ class OptionalRedis:
         self._redis = redis
         self._silent_until = 0.0
 
-    async def run(self, *command: str | bytes | float) -> Any:
+    async def run(self, command: Callable[[Redis], Any]) -> Any:
         """The command's reply, or None if Redis gives none."""
         if self._redis is None or monotonic() < self._silent_until:
             return None
         try:
             async with asyncio.timeout(REDIS_TIMEOUT):
-                return await self._redis.execute_command(*command)  # type: ignore[no-untyped-call]
+                return await command(self._redis)
         except TimeoutError:
             # Otherwise every call would wait out the timeout.
             self._silent_until = monotonic() + REDIS_REST
@@ -90,7 +90,7 @@ class Cache(Generic[T]):
     async def _load(self, key: str, compute: Callable[[], Awaitable[T]]) -> tuple[T, bool]:
         lock = _LOCK + secrets.token_hex(8)
         pause = 0.02
-        while stored := await self._redis.run("SET", key, lock, "NX", "PX", LOCK_MS, "GET"):
+        while stored := await self._redis.run(lambda redis: redis.set(key, lock, nx=True, px=LOCK_MS, get=True)):
             if stored[: len(_LOCK)] not in (_LOCK, _LOCK.encode()):
                 with suppress(ValidationError):  # Another release may have stored another shape.
                     return self._json.validate_json(stored), True
@@ -101,14 +101,17 @@ class Cache(Generic[T]):
         try:
             value = await compute()
         except BaseException:
-            await self._redis.run("EVAL", _EXPIRE_IF_HELD, 1, key, lock, 0)
+            await self._hold(key, lock, 0)
             raise
         finally:
             renewal.cancel()
-        await self._redis.run("SET", key, self._json.dump_json(value), "EX", self._seconds)
+        await self._redis.run(lambda redis: redis.set(key, self._json.dump_json(value), ex=self._seconds))
         return value, False
 
     async def _renew(self, key: str, lock: str) -> None:
         while True:
             await asyncio.sleep(LOCK_MS / 2000)
-            await self._redis.run("EVAL", _EXPIRE_IF_HELD, 1, key, lock, LOCK_MS)
+            await self._hold(key, lock, LOCK_MS)
+
+    async def _hold(self, key: str, lock: str, milliseconds: int) -> None:
+        await self._redis.run(lambda redis: redis.eval(_EXPIRE_IF_HELD, 1, key, lock, milliseconds))
