@@ -1,12 +1,12 @@
 """Everything that can happen to a job. A trace is a list of these.
 
-Inputs come from outside and drive the method. Records are what the method made of them.
+Inputs are the outcomes of steps, and drive the method. Records are what the method made of them. The rest tell what
+users and the service did to the job.
 """
 
 from dataclasses import dataclass
 from datetime import date
 from typing import Literal
-from uuid import UUID
 
 from search_o1.core.models import Completion, Model
 from search_o1.core.request import JobRequest
@@ -88,6 +88,47 @@ class Failed:
 
 
 @dataclass(frozen=True)
+class Retried:
+    stage: str
+    cause: str
+    kind: Literal["retried"] = "retried"
+
+
+@dataclass(frozen=True)
+class Resumed:
+    """A failed or cancelled job was put back in the queue, to go on from its last good step."""
+
+    key: str
+    kind: Literal["resumed"] = "resumed"
+
+
+@dataclass(frozen=True)
+class Asked:
+    search: int
+    query: str
+    kind: Literal["asked"] = "asked"
+
+
+@dataclass(frozen=True)
+class Repaired:
+    """The model broke the protocol."""
+
+    fault: str
+    note: str
+    inserted: str = ""
+    """The notice that went into the chain, if any."""
+    kind: Literal["repaired"] = "repaired"
+
+
+@dataclass(frozen=True)
+class Degraded:
+    """The job went on with less than it wanted."""
+
+    note: str
+    kind: Literal["degraded"] = "degraded"
+
+
+@dataclass(frozen=True)
 class Found:
     """A search's result, as it went back into the chain."""
 
@@ -107,3 +148,8 @@ class Answered:
     citations: tuple[Citation, ...]
     answer_quoted: bool
     kind: Literal["answered"] = "answered"
+
+
+Input = Started | Reasoned | Searched | PagesRead | Refined | Overflowed
+Record = Asked | Repaired | Degraded | Found | Answered | Failed
+Event = Input | Record | Submitted | Retried | Resumed | Cancelled

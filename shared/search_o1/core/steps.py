@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import ClassVar, Literal
 
+from search_o1.core.markers import MARKER_SETS, Markers
 from search_o1.core.models import Message, Sampling
 from search_o1.core.sources import Hit
 
@@ -29,6 +30,7 @@ class Generate:
     stop: tuple[str, ...] = ()
     thinking: bool = True
     """False asks the chat template to turn thinking off, where it can."""
+    markers: Markers = MARKER_SETS["none"]
 
 
 @dataclass(frozen=True)

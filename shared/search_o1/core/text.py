@@ -13,3 +13,11 @@ def clean(text: str) -> str:
 def estimate_tokens(text: str) -> int:
     """On the high side for English, and about right for Chinese and code."""
     return len(text.encode()) // 3 + 1
+
+
+def shorten(text: str, chars: int) -> str:
+    """At most that many characters: the start and, since conclusions come last, more of the end."""
+    if len(text) <= chars:
+        return text
+    head = chars // 3
+    return f"{text[:head]} … {text[len(text) - max(0, chars - head - 3) :]}"

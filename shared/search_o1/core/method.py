@@ -1,0 +1,349 @@
+"""Search-o1 (Li et al., 2025) as one pure function, `advance`.
+
+    reason ── asks ──▶ search ──▶ read ──▶ refine ── finding ──▶ reason ── … ──▶ answer
+
+The reasoner thinks until it asks for a search. The pages go to a separate call, Reason-in-Documents, and only its
+conclusion goes back into the chain, which the reasoner continues. The baselines leave parts out: `direct` never
+searches, `rag` searches once with the question, and `ragent` sees hits and pages unrefined.
+
+Every transition is in this file. `parsing` reads what a model wrote, and `planning` turns a state into its next step.
+"""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from typing import assert_never
+
+from search_o1.core import guidance, parsing, planning, prompts
+from search_o1.core.citations import cite, quoted
+from search_o1.core.events import (
+    Answered,
+    Asked,
+    Degraded,
+    Event,
+    Failed,
+    Found,
+    Input,
+    Overflowed,
+    PagesRead,
+    Reasoned,
+    Record,
+    Refined,
+    Repaired,
+    Searched,
+    Started,
+    Submitted,
+)
+from search_o1.core.markers import END_THINK, FINAL_INFORMATION, NOTHING_FOUND, URL, Tags, defuse
+from search_o1.core.models import Completion, Message
+from search_o1.core.parsing import Ask, Forgery
+from search_o1.core.request import JobRequest
+from search_o1.core.sources import Passage
+from search_o1.core.state import Lookup, State
+from search_o1.core.steps import Begin, Generate, Step
+from search_o1.core.text import estimate_tokens, shorten
+
+MAX_WASTED_TURNS = 3
+MAX_FINDING_CHARS = 4_000
+QUESTION_AS_QUERY_CHARS = 500
+
+Progress = JobRequest | State
+"""A job is only its request until it has `Started`."""
+
+Change = tuple[State, list[Record]]
+
+
+@dataclass(frozen=True)
+class Transition:
+    state: State
+    records: list[Record]
+    step: Step | None
+    """None once the last record is `Answered` or `Failed`."""
+
+
+def advance(state: Progress, event: Input) -> Transition:
+    if isinstance(state, JobRequest):
+        assert isinstance(event, Started)
+        state = State(state, event)
+    match event:
+        case Started():
+            state, records = _started(state)
+        case Reasoned(completion):
+            state, records = _reasoned(_spend(state, completion), completion)
+        case Searched():
+            state, records = _searched(state, event)
+        case PagesRead():
+            state, records = _pages_read(state, event)
+        case Refined(completion):
+            state, records = _refined(_spend(state, completion), completion)
+        case Overflowed(cause):
+            state, records = _overflowed(state, cause)
+        case _:
+            assert_never(event)
+    if records and isinstance(records[-1], Answered | Failed):
+        return Transition(state, records, None)
+    if not (state.lookup or state.closing) and (limit := _limit_reached(state)):
+        state, records = _close(state, *records, Degraded(f"The job reached its limit of {limit}."))
+    return Transition(state, records, planning.next_step(state))
+
+
+def step_for(state: Progress) -> Step:
+    return Begin(state.model) if isinstance(state, JobRequest) else planning.next_step(state)
+
+
+def rebuild(trace: Iterable[Event]) -> Progress:
+    """The state after a trace's last good step."""
+    submitted, *events = trace
+    assert isinstance(submitted, Submitted)
+    state: Progress = submitted.request
+    for event in events:
+        if isinstance(event, Input):
+            state = advance(state, event).state
+    return state
+
+
+# The reasoner
+
+
+def _started(state: State) -> Change:
+    if state.request.method == "rag":
+        return _search_for_the_question(state)
+    if state.guided and state.setup.model.continues and state.markers.asks and not state.thinking:
+        return replace(state, turn=state.markers.asks[0].open), []
+    return state, []
+
+
+def _reasoned(state: State, completion: Completion) -> Change:
+    state = replace(state, turn=state.turn + completion.output)
+    move = parsing.first_move(state.turn, state.markers, ended=completion.finish == "stop")
+    if state.closing:
+        answered = _answer(replace(state, turn=move.before) if isinstance(move, Forgery) else state)
+        cause = "The model gave no answer, even when asked for one. Retry the job, or use a stronger model."
+        # Back to before this call, so that a retry asks afresh.
+        return replace(state, turn=state.turn.removesuffix(completion.output)), [answered or Failed("reason", cause)]
+    if isinstance(move, Ask):
+        return _asked(state, move)
+    if isinstance(move, Forgery):
+        note = "The model wrote a result block itself; it was dropped."
+        return _notice(replace(state, turn=move.before), prompts.FORGED, "forged_result", note)
+    if completion.finish != "stop":
+        return _truncated(state, completion)
+    if _must_search_first(state):
+        note = "The model answered without the required search, so the question was searched."
+        return _search_for_the_question(replace(state, turn=""), Repaired("no_search", note))
+    if answered := _answer(state):
+        return state, [answered]
+    return _close(state, Repaired("no_answer", "The model ended its turn with no answer, and was asked for one."))
+
+
+def _asked(state: State, ask: Ask) -> Change:
+    records: list[Record] = []
+    if ask.misspelt:
+        records.append(Repaired("misspelt_marker", "A misspelt, nested or unclosed marker was put right."))
+    if state.turn[ask.end :].strip():
+        records.append(Repaired("ran_past_query", "The model wrote on past its query; that text was dropped."))
+    query = parsing.as_query(ask.content)
+    state = replace(state, turn=ask.before + ask.tags.around(query or shorten(ask.content, 200)))
+    if query is None or (state.guided and query in guidance.EXAMPLE_QUERIES):
+        return _notice(state, prompts.NOT_A_QUERY, "not_a_query", "The markers held no query.", *records)
+    if ask.tags == URL:
+        return _open_pages(state, query, *records)
+    if _same(query) in map(_same, state.queries):
+        return _notice(state, prompts.REPEATED, "repeated_query", f"The model repeated the query “{query}”.", *records)
+    if len(state.queries) >= state.request.limits.searches:
+        return _notice(state, prompts.NO_MORE_SEARCHES, "search_limit", "The model searched past its limit.", *records)
+    return _search(state, query, *records)
+
+
+def _truncated(state: State, completion: Completion) -> Change:
+    if (start := parsing.loop_start(state.turn)) is not None:
+        note = "The model began to repeat itself, and was asked for its answer."
+        return _close(replace(state, turn=state.turn[:start]), Repaired("loop", note))
+    model = state.setup.model
+    if not model.continues or estimate_tokens(state.turn) > model.context_tokens:
+        return _close(state, Repaired("truncated", "The model ran out of room, and was asked for its answer."))
+    if completion.output_tokens < completion.max_tokens:
+        note = "The server cut a turn short; it was continued."
+        return replace(state, turns=state.turns + 1), [Repaired("truncated", note)]
+    return state, []
+
+
+def _notice(state: State, notice: str, fault: str, note: str, *records: Record) -> Change:
+    """Answer an ask that cannot be run, and let the model try again a few times."""
+    state = _insert(state, state.markers.replies[0], notice)
+    state = replace(state, wasted_turns=state.wasted_turns + 1)
+    records += (Repaired(fault, note, state.chain[-1].text),)
+    return _close(state, *records) if state.wasted_turns >= MAX_WASTED_TURNS else (state, list(records))
+
+
+def _limit_reached(state: State) -> str | None:
+    limits = state.request.limits
+    if state.tokens >= limits.tokens:
+        return f"{limits.tokens} tokens"
+    return f"{limits.turns} turns" if state.turns >= limits.turns else None
+
+
+def _close(state: State, *records: Record) -> Change:
+    """Make the next call the last: begin the answer for the model, or tell a chat-only model to give it."""
+    if _must_search_first(state):
+        return _search_for_the_question(replace(state, turn=""), *records)
+    if move := parsing.first_move(state.turn, state.markers, ended=True):
+        state = replace(state, turn=move.before)
+    if state.setup.model.continues:
+        lead = f"\n{END_THINK}" * state.thinking + prompts.CLOSING + state.answer_form.open
+        return replace(state, turn=state.turn.rstrip() + lead, closing=True), list(records)
+    chain = (*_chain_with_turn(state), Message("result", prompts.ANSWER_NOW))
+    return replace(state, chain=chain, turn="", closing=True), list(records)
+
+
+def _answer(state: State) -> Answered | None:
+    task, said = state.request.task, "" if state.thinking else parsing.visible(state.turn)
+    answer = parsing.last_answer(state.turn, state.answer_form)
+    if answer is None:
+        return None
+    if task in ("qa", "choice"):
+        answer = parsing.plain(answer)
+    if task == "choice" and (letter := re.match(r"\(?([A-Z])(?:[).:]|$)", answer)):
+        answer = letter[1]
+    citations = state.citations
+    for number, shown in enumerate(state.shown, 1):
+        citations += cite(said or answer, planning.documents(state) or shown, number)
+    return Answered(answer, said or answer, citations, quoted(answer, citations))
+
+
+# The search
+
+
+def _must_search_first(state: State) -> bool:
+    return state.request.require_search and bool(state.markers.asks) and not state.queries
+
+
+def _search_for_the_question(state: State, *records: Record) -> Change:
+    query = " ".join(state.request.question.split())[:QUESTION_AS_QUERY_CHARS]
+    if state.markers.asks:
+        state = replace(state, turn=state.markers.asks[0].around(defuse(query)))
+    return _search(state, query, *records)
+
+
+def _search(state: State, query: str, *records: Record) -> Change:
+    queries = (*state.queries, query)
+    state = replace(
+        state, chain=_chain_with_turn(state), turn="", lookup=Lookup(query), queries=queries, wasted_turns=0
+    )
+    return state, [*records, Asked(len(queries), query)]
+
+
+def _open_pages(state: State, addresses: str, *records: Record) -> Change:
+    """Only hits can be opened, so a model cannot carry private text out in an address of its own making."""
+    wanted = [hit for hit in state.listed if hit.url in addresses.replace(", ", " ").split() + addresses.split(",")]
+    hits = tuple(wanted[: max(0, state.request.limits.searches - state.opened)])
+    if not hits:
+        return _notice(state, prompts.NOTHING_TO_OPEN, "nothing_to_open", "The model named no page to open.", *records)
+    listed = tuple(hit for hit in state.listed if hit not in hits)
+    return replace(state, lookup=Lookup(addresses, hits), listed=listed, opened=state.opened + len(hits)), list(records)
+
+
+def _searched(state: State, searched: Searched) -> Change:
+    assert state.lookup
+    records: list[Record] = [Degraded(f"A search provider failed: {cause}") for cause in searched.failovers]
+    if not searched.hits:
+        return _found(state, NOTHING_FOUND, (), *records)
+    if state.request.method == "ragent":
+        fresh = tuple(hit for hit in searched.hits if all(hit.url != known.url for known in state.listed))
+        snippets = tuple(Passage(hit.url, hit.title, "snippet", 0, hit.snippet) for hit in searched.hits)
+        return _found(replace(state, listed=state.listed + fresh), prompts.listing(searched.hits), snippets, *records)
+    return replace(state, lookup=replace(state.lookup, hits=searched.hits)), records
+
+
+def _pages_read(state: State, read: PagesRead) -> Change:
+    assert state.lookup
+    records: list[Record] = []
+    if failures := [page.failure.kind for page in read.pages if page.failure]:
+        count = f"{len(failures)} of {len(read.pages)} pages ({', '.join(sorted(set(failures)))})"
+        records.append(Degraded(f"Search {len(state.queries)}: snippets stood in for {count}."))
+    if not (looks := tuple(look for look in read.looks if look)):
+        return _found(state, NOTHING_FOUND, (), *records)
+    if state.request.method != "search-o1":
+        return _found(state, prompts.pages(looks[0]), looks[0], *records)
+    return replace(state, lookup=replace(state.lookup, hits=(), looks=looks)), records
+
+
+# Reason-in-Documents
+
+
+def _refined(state: State, completion: Completion) -> Change:
+    lookup, reader = state.lookup, state.setup.reader
+    assert lookup and lookup.looks
+    opened = reader.opens_thinking and state.setup.reader_thinking != 0
+    output, records = completion.output, list[Record]()
+    if (start := parsing.loop_start(output)) is not None:
+        output, records = (
+            output[:start],
+            [Repaired("reader_loop", "The reader began to repeat itself, and was stopped.")],
+        )
+
+    if lookup.draft is not None:
+        finding = parsing.conclusion(output, opened=False) or parsing.visible(output)
+    elif not (finding := parsing.conclusion(output, opened=opened) or ""):
+        if reader.continues:
+            output += f"\n{END_THINK}" * parsing.is_thinking(output, opened=opened) + f"\n\n{FINAL_INFORMATION}\n"
+        if not (state.setup.reader_thinking and completion.finish == "length"):
+            records.append(Repaired("reader_format", "The reader wrote no conclusion, and was asked for one."))
+        return replace(state, lookup=replace(lookup, draft=output)), records
+
+    shown = planning.current_look(state)
+    if not finding:
+        records.append(Repaired("reader_format", "The reader gave no conclusion, so the best passages stood in."))
+        finding = prompts.pages(shown)
+    if not parsing.says_nothing(finding):
+        return _found(state, finding[: min(MAX_FINDING_CHARS, state.setup.model.context_tokens // 2)], shown, *records)
+    wider = replace(state, lookup=Lookup(lookup.query, (), lookup.looks[1:]))
+    if lookup.looks[1:] and planning.current_look(wider) != shown and state.tokens < state.request.limits.tokens:
+        return wider, records
+    return _found(state, NOTHING_FOUND, shown, *records)
+
+
+def _found(state: State, finding: str, shown: tuple[Passage, ...], *records: Record) -> Change:
+    assert state.lookup
+    number, query, method = len(state.queries), state.lookup.query, state.request.method
+    citations = cite(finding, shown, number) if method == "search-o1" and finding != NOTHING_FOUND else ()
+    state = replace(state, citations=state.citations + citations)
+    if method != "search-o1":
+        seen = (*state.shown, ())[:number]
+        state = replace(state, shown=(*seen[:-1], seen[-1] + shown))
+    if method == "rag":
+        return replace(state, lookup=None), [*records, Found(number, query, finding, "", shown, ())]
+    opened_pages = method == "ragent" and state.lookup.hits is not None
+    state = _insert(replace(state, lookup=None), state.markers.replies[opened_pages], finding)
+    return state, [*records, Found(number, query, finding, state.chain[-1].text, shown, citations)]
+
+
+# Shared
+
+
+def _overflowed(state: State, cause: str) -> Change:
+    refused = planning.next_step(state)
+    assert isinstance(refused, Generate)
+    cap = planning.size(refused.messages) * 9 // 10
+    smaller = replace(state, reader_context_cap=cap) if state.lookup else replace(state, context_cap=cap)
+    if planning.next_step(smaller) == refused:
+        advice = "Shorten the question, or give the model a larger context."
+        return state, [Failed(planning.next_step(state).stage, f"The prompt cannot be made to fit: {cause} {advice}")]
+    return smaller, [Degraded("The model server refused a prompt as too long, so it was shortened.")]
+
+
+def _insert(state: State, tags: Tags, text: str) -> State:
+    chain = (*_chain_with_turn(state), Message("result", prompts.result(tags, text)))
+    return replace(state, chain=chain, turn="", turns=state.turns + 1)
+
+
+def _chain_with_turn(state: State) -> tuple[Message, ...]:
+    return (*state.chain, Message("assistant", state.turn)) if state.turn else state.chain
+
+
+def _spend(state: State, completion: Completion) -> State:
+    return replace(state, tokens=state.tokens + completion.output_tokens)
+
+
+def _same(query: str) -> list[str]:
+    return re.findall(r"[\w+#]+", query.casefold())

@@ -1,0 +1,160 @@
+"""The step that a state calls for, with its prompt fitted to the model's context."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from search_o1.core import guidance, prompts
+from search_o1.core.markers import defuse
+from search_o1.core.models import Message, Model, Sampling
+from search_o1.core.sources import Passage
+from search_o1.core.state import Lookup, State
+from search_o1.core.steps import Read, Reason, Refine, Search, Selection, Step
+from search_o1.core.text import estimate_tokens, shorten
+
+PAPER_SAMPLING = Sampling(temperature=0.7, top_p=0.8, top_k=20, repetition_penalty=1.05)
+PAPER_TOKENS = 32_768
+SLICE_TOKENS = 4_096
+"""A long turn is written in slices, each committed, so that a crash loses little."""
+CHAT_TOKENS = 16_384
+CLOSING_TOKENS = 512
+LOOK_CHARS = (5_000, 24_000)
+RAG_CHARS = 12_000
+OPENED_PAGE_CHARS = 8_000
+
+
+def next_step(state: State) -> Step:
+    request, lookup = state.request, state.lookup
+    if lookup is None:
+        return _reason(state)
+    domains = request.allow_domains, request.block_domains
+    if lookup.hits is None:
+        return Search(lookup.query, request.limits.top_k, request.collection, request.searches_web, *domains)
+    if lookup.looks is None:
+        selection, budgets = _selection(state)
+        reasoning = f"{shorten(request.question, 1_000)}\n{reasoning_so_far(state)}"
+        everything = state.paper or request.method == "ragent"
+        return Read(lookup.query, lookup.hits, reasoning, selection, budgets, everything, *domains)
+    return _refine(state, lookup)
+
+
+def _selection(state: State) -> tuple[Selection, tuple[int, ...]]:
+    if state.request.method == "ragent":
+        return "lead", (OPENED_PAGE_CHARS,)
+    if state.paper:
+        return "window", ()
+    return "ranked", (RAG_CHARS,) if state.request.method == "rag" else LOOK_CHARS
+
+
+def _reason(state: State) -> Reason:
+    model, markers = state.setup.model, state.markers
+    context = min(model.context_tokens, state.context_cap or model.context_tokens)
+    instruction = prompts.instruction(state.request, markers)
+    room = _prompt_room(context) - estimate_tokens(instruction + prompts.question(state.request, state.setup.today))
+    question = prompts.question(state.request, state.setup.today, documents(state))
+    head = [Message("user", f"{instruction}\n\n{question}")]
+    if state.guided and state.request.method == "search-o1":
+        head = [Message("system", instruction), *guidance.examples(markers), Message("user", question)]
+    chain = [*state.chain, *[Message("assistant", state.turn)] * bool(state.turn)]
+    messages = (*head, *_fit_chain(chain, room))
+
+    if not model.continues:
+        wanted = CHAT_TOKENS
+    else:
+        wanted = CLOSING_TOKENS if state.closing and state.request.task != "code" else SLICE_TOKENS
+    if not state.closing:
+        wanted = min(wanted, state.request.limits.tokens - state.tokens)
+    stop = tuple(tags.close for tags in markers.asks)
+    return Reason(model.name, messages, _sampling(state, model), _cap(wanted, messages, context), stop, markers=markers)
+
+
+def _refine(state: State, lookup: Lookup) -> Refine:
+    model, cap = state.setup.reader, state.setup.reader_thinking
+    messages: tuple[Message, ...] = (Message("user", _reading(state, lookup.query, current_look(state))),)
+    wanted = PAPER_TOKENS if state.paper else cap or (SLICE_TOKENS if model.continues else CHAT_TOKENS)
+    if lookup.draft is not None:
+        draft = Message("assistant", shorten(lookup.draft, _reader_context(state) // 3))
+        messages += (draft,) if model.continues else (draft, Message("result", prompts.CONCLUDE_NOW))
+        wanted = 2 * CLOSING_TOKENS if model.continues else CHAT_TOKENS
+    max_tokens = _cap(wanted, messages, _reader_context(state))
+    return Refine(model.name, messages, _sampling(state, model), max_tokens, thinking=cap != 0)
+
+
+def current_look(state: State) -> tuple[Passage, ...]:
+    """The passages that the reader is shown now."""
+    assert state.lookup and state.lookup.looks
+    room = _prompt_room(_reader_context(state)) - estimate_tokens(_reading(state, state.lookup.query, ()))
+    return _fit_passages(state.lookup.looks[0], room)
+
+
+def documents(state: State) -> tuple[Passage, ...]:
+    """The passages that `rag` puts in the reasoner's prompt."""
+    if state.request.method != "rag" or not state.shown:
+        return ()
+    context = min(state.setup.model.context_tokens, state.context_cap or PAPER_TOKENS**2)
+    return _fit_passages(state.shown[0], _prompt_room(context) - estimate_tokens(state.request.question) - 200)
+
+
+def reasoning_so_far(state: State) -> str:
+    """The paper's digest of the chain: its first line, its last few, and every line that holds a search or a result."""
+    lines = [
+        line
+        for message in state.chain
+        for line in (message.text.splitlines() if message.role == "assistant" else [" ".join(message.text.split())])
+        if line.strip()
+    ]
+    last = len(lines) - (4 if state.paper else 3)
+    kept = [line for n, line in enumerate(lines) if n == 0 or n >= last or state.markers.pattern.search(line)]
+    # The tags themselves would cost tokens, and invite the reader to use them.
+    kept = [state.markers.pattern.sub(" ", line).strip() for line in kept]
+    digest = "\n".join(kept if state.paper else (shorten(line, 300) for line in kept))
+    return defuse(shorten(digest, min(_reader_context(state) // 2, 20_000 if state.paper else 1_500)))
+
+
+def _reading(state: State, query: str, passages: Sequence[Passage]) -> str:
+    asked = shorten(state.request.question, min(2_000, _reader_context(state) // 4))
+    return prompts.reading(asked, reasoning_so_far(state), query, passages)
+
+
+def _sampling(state: State, model: Model) -> Sampling:
+    return replace(PAPER_SAMPLING if state.paper else model.sampling, seed=state.request.seed)
+
+
+def _reader_context(state: State) -> int:
+    return min(state.setup.reader.context_tokens, state.reader_context_cap or PAPER_TOKENS**2)
+
+
+def _prompt_room(context: int) -> int:
+    return context - min(SLICE_TOKENS, context // 4)
+
+
+def size(messages: Sequence[Message]) -> int:
+    return sum(estimate_tokens(message.text) for message in messages)
+
+
+def _cap(wanted: int, messages: Sequence[Message], context: int) -> int:
+    return max(1, min(wanted, max(context - size(messages), CLOSING_TOKENS // 2)))
+
+
+def _fit_passages(passages: Sequence[Passage], room: int) -> tuple[Passage, ...]:
+    """As many as fit, from the first; always at least the start of one."""
+    kept: list[Passage] = []
+    for passage in passages:
+        room -= estimate_tokens(passage.text + (passage.title if not kept or kept[-1].url != passage.url else "")) + 3
+        if room < 0:
+            tokens = estimate_tokens(passage.text)
+            chars = max(len(passage.text) * (tokens + room) // tokens, 0 if kept else 200)
+            return (*kept, *[replace(passage, text=passage.text[:chars])] * (chars >= 200))
+        kept.append(passage)
+    return tuple(kept)
+
+
+def _fit_chain(chain: list[Message], room: int) -> list[Message]:
+    """Make room by shortening the oldest thinking first, and results only as a last resort."""
+    excess = size(chain) - room
+    for n in sorted(range(len(chain)), key=lambda n: chain[n].role == "result"):
+        if excess <= 0:
+            break
+        text, tokens = chain[n].text, estimate_tokens(chain[n].text)
+        chain[n] = replace(chain[n], text=shorten(text, max(300, len(text) * (tokens - excess) // tokens)))
+        excess -= tokens - estimate_tokens(chain[n].text)
+    return chain

@@ -1,0 +1,74 @@
+"""All that the method remembers of a job between steps."""
+
+from dataclasses import dataclass
+
+from search_o1.core.events import Started
+from search_o1.core.markers import MARKER_SETS, PYTHON, Markers, Tags
+from search_o1.core.models import Message
+from search_o1.core.parsing import is_thinking
+from search_o1.core.request import JobRequest
+from search_o1.core.sources import Citation, Hit, Passage
+
+
+@dataclass(frozen=True)
+class Lookup:
+    """A search under way. It needs hits, then passages, then the reader's conclusion."""
+
+    query: str
+    hits: tuple[Hit, ...] | None = None
+    looks: tuple[tuple[Passage, ...], ...] | None = None
+    """The looks that the reader has yet to finish."""
+    draft: str | None = None
+    """What the reader wrote, if it stopped short of a conclusion."""
+
+
+@dataclass(frozen=True)
+class State:
+    request: JobRequest
+    setup: Started
+    chain: tuple[Message, ...] = ()
+    """The reasoning, up to and including the last result."""
+    turn: str = ""
+    """The reasoning since. Nothing else is ever parsed."""
+    lookup: Lookup | None = None
+    closing: bool = False
+    """The next call is the last, and asks only for the answer."""
+
+    queries: tuple[str, ...] = ()
+    turns: int = 0
+    wasted_turns: int = 0
+    """Turns in a row that ended in a notice rather than a search."""
+    tokens: int = 0
+    context_cap: int | None = None
+    """A lower context size, learned when the server refused a prompt."""
+    reader_context_cap: int | None = None
+
+    citations: tuple[Citation, ...] = ()
+    shown: tuple[tuple[Passage, ...], ...] = ()
+    """For `rag` and `ragent`, which have no reader: what the reasoner saw of each search."""
+    listed: tuple[Hit, ...] = ()
+    """For `ragent`: the hits that it may still open."""
+    opened: int = 0
+
+    @property
+    def markers(self) -> Markers:
+        names = {"search-o1": self.setup.markers, "ragent": "ragent"}
+        return MARKER_SETS[names.get(self.request.method, "none")]
+
+    @property
+    def answer_form(self) -> Tags:
+        return PYTHON if self.request.task == "code" else self.markers.answer
+
+    @property
+    def paper(self) -> bool:
+        return self.request.profile == "paper"
+
+    @property
+    def guided(self) -> bool:
+        return self.setup.guided and not self.paper
+
+    @property
+    def thinking(self) -> bool:
+        """Whether the reasoner is inside a think block."""
+        written = "".join(message.text for message in self.chain) + self.turn
+        return is_thinking(written, opened=self.setup.model.opens_thinking)
