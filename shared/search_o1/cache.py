@@ -34,20 +34,23 @@ class OptionalRedis:
     def __init__(self, redis: Redis | None) -> None:
         self._redis = redis
         self._silent_until = 0.0
+        # redis-py's pool fails a call, and does not queue it, once 100 connections are busy.
+        self._connections = asyncio.Semaphore(10)
 
     async def run(self, command: Callable[[Redis], Any]) -> Any:
         """The command's reply, or None if Redis gives none."""
-        if self._redis is None or monotonic() < self._silent_until:
-            return None
-        try:
-            async with asyncio.timeout(REDIS_TIMEOUT):
-                return await command(self._redis)
-        except TimeoutError:
-            # Otherwise every call would wait out the timeout.
-            self._silent_until = monotonic() + REDIS_REST
-            log.warning("Redis does not answer; going on without it for %g s", REDIS_REST)
-        except (RedisError, OSError) as error:
-            log.debug("Going on without Redis: %s", type(error).__name__)
+        async with self._connections:
+            if self._redis is None or monotonic() < self._silent_until:
+                return None
+            try:
+                async with asyncio.timeout(REDIS_TIMEOUT):
+                    return await command(self._redis)
+            except TimeoutError:
+                # Otherwise every call would wait out the timeout.
+                self._silent_until = monotonic() + REDIS_REST
+                log.warning("Redis does not answer; going on without it for %g s", REDIS_REST)
+            except (RedisError, OSError) as error:
+                log.debug("Going on without Redis: %s", type(error).__name__)
         return None
 
 
