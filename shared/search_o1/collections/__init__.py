@@ -1,0 +1,1 @@
+"""Turning a tenant's own files into passages, and ranking those with BM25. No SQL."""
