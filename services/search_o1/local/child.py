@@ -12,6 +12,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Self
 
+import httpx
+
 from search_o1.errors import UserError
 
 LOG_BYTES = 10_000_000
@@ -31,6 +33,14 @@ def free_port() -> int:
         return int(probe.getsockname()[1])
 
 
+def answers(url: str) -> bool:
+    """Whether a plain HTTP server of ours is ready."""
+    try:
+        return httpx.get(url, trust_env=False, verify=False).is_success  # loading certificates costs 20 ms a call
+    except httpx.TransportError:
+        return False
+
+
 @dataclass(eq=False)
 class Child:
     name: str
@@ -39,6 +49,8 @@ class Child:
     env: Mapping[str, str] = field(repr=False)
     url: str = field(default="", repr=False)
     ready: Callable[[], bool] = lambda: True
+    patience: float = 120
+    """Seconds that it may take to be ready."""
     stop_signal: signal.Signals = signal.SIGTERM
     options: Mapping[str, Any] = field(default_factory=dict)
     """More arguments for Popen."""
@@ -96,18 +108,25 @@ class Child:
             pass_fds=self.locks,
         )
 
-    def wait_until_ready(self, seconds: float = 300) -> None:
-        deadline = time.monotonic() + seconds
+    def wait_until_ready(self) -> None:
+        deadline = time.monotonic() + self.patience
         while not self.ready():
             self.check()
             if time.monotonic() > deadline:
-                raise UserError(f"{self.name} was not ready after {seconds:.0f} seconds. See {self.log}.")
+                raise UserError(f"{self.name} was not ready after {self.patience:.0f} seconds. See {self.log}.")
             time.sleep(0.05)
 
     def check(self) -> None:
         if not self.running:
-            last = self.log.read_text(errors="replace").strip().rpartition("\n")[2]
-            raise UserError(f"{self.name} ended with status {self.process.returncode}: {last} (see {self.log})")
+            raise UserError(self.last_words())
+
+    def last_words(self) -> str:
+        status, last = self.process.returncode, ""
+        if status < 0:
+            return f"{self.name} was killed by signal {-status}."
+        with suppress(OSError):
+            last = self.log.read_text(errors="replace").strip().rpartition("\n")[2].removeprefix("Error: ")
+        return f"{self.name} ended with status {status} ({last[:300]}). See {self.log}."
 
     def ask_to_stop(self) -> None:
         if self.running:

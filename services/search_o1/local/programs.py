@@ -31,7 +31,7 @@ def cache() -> Path:
 
 
 def require_extra(setting: str) -> None:
-    if not (find_spec("rattler") and find_spec("huggingface_hub")):
+    if not all(map(find_spec, ("rattler", "huggingface_hub", "jinja2"))):
         raise UserError(f"Set {setting}, or install search-o1 with its `local` extra, which runs that server for you.")
 
 
