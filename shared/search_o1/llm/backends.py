@@ -16,7 +16,8 @@ MAX_STOPS = 4
 OLLAMA_CONTEXT = 16_384
 """Ollama allocates the whole context at once, and a model's own can need more memory than a laptop has."""
 
-_OPTIONAL = ("stop", "temperature", "top_p", "top_k", "repetition_penalty", "seed", "stream_options")
+_UNCOMMON = ("top_k", "repetition_penalty", "seed", "stream_options")
+_OPTIONAL = ("stop", "temperature", "top_p", *_UNCOMMON)
 _UNSUPPORTED = re.compile(r"support|unknown|unrecogni|not (permitted|allowed)|only", re.IGNORECASE)
 _TAG = re.compile(r"<[^<>\s]{1,40}>")
 
@@ -94,7 +95,8 @@ class Chat:
         blamed = [name for name in named if name in _OPTIONAL]
         if _UNSUPPORTED.search(error.detail):  # otherwise the fault is in this job's value, not in the field
             self._unsupported.update(blamed)
-        plainer = {name: value for name, value in body.items() if name not in (blamed or _OPTIONAL)}
+        dropped = blamed or [name for name in _UNCOMMON if name in body] or _OPTIONAL
+        plainer = {name: value for name, value in body.items() if name not in dropped}
         return plainer if plainer != body else None
 
     def read(self, event: Json, reply: Reply) -> None:
@@ -249,6 +251,8 @@ async def detect(server: Connection, entry: Json) -> str:
     owners = {"vllm": "vllm", "sglang": "sglang", "llamacpp": "llama.cpp"}
     if kind := owners.get(str(entry.get("owned_by"))):
         return kind
+    if "max_model_len" in entry:  # vLLM under another owner's name
+        return "vllm"
     with suppress(Glitch):  # some hosts answer any unknown route with a 500
         if "version" in await server.optional("/api/version"):
             return "ollama"

@@ -42,7 +42,7 @@ class ModelServer:
         if not urls:
             raise UserError(f"Set {PREFIX}MODEL_URL to a model server, such as http://127.0.0.1:8000/v1.")
         # The reasoner's key and facts belong to the reasoner's server.
-        shared = {URL(url).origin() for url in urls} <= {URL(url).origin() for url in settings.model_url}
+        shared = _origins(urls) <= _origins(settings.model_url)
         secret = (reader and settings.reader_model_api_key) or (settings.model_api_key if shared else None)
         key = secret.get_secret_value().strip() if secret else None
         setting = "READER_MODEL" if reader and settings.reader_model_url else "MODEL"
@@ -74,9 +74,9 @@ class ModelServer:
 
         try:
             return await self._on_a_replica(affinity, lambda s: served.generate(s, step, watch), lambda: not began)
-        except StepError as error:
+        except StepError:
             # It may be restarting, and come back with another model, context size or template.
-            if isinstance(error, Outage | Rejected) and served.model.backend != "chat":
+            if served.model.backend != "chat":
                 self._served.pop(served.model.name, None)
                 self._lookups = {name: look for name, look in self._lookups.items() if not look.task.done()}
             raise
@@ -99,7 +99,11 @@ class ModelServer:
             lookup.expires = time.monotonic() + (HOSTED_FRESH_SECONDS if hosted else FRESH_SECONDS)
 
     async def _load(self, server: Connection, name: str | None) -> Served:
-        entry = self._choose(server, await _listing(server, required=name is None), name)
+        listing = await _listing(server, required=name is None)
+        if listing is not None and self._backend != "chat":
+            # llama.cpp answers to any name, so a job must not go on with the template of a model that has gone.
+            self._served = {known: served for known, served in self._served.items() if known in listing}
+        entry = self._choose(server, listing, name)
         offer = Offer(
             backend=await detect(server, entry) if self._backend == "auto" else self._backend,
             name=entry["id"],
@@ -139,6 +143,13 @@ class ModelServer:
                 if not may_move():
                     raise
         return await call(line[-1])
+
+
+def _origins(urls: tuple[str, ...]) -> set[URL]:
+    try:
+        return {URL(url).origin() for url in urls}
+    except ValueError:
+        raise UserError(f"{PREFIX}MODEL_URL or {PREFIX}READER_MODEL_URL has a bad host or port.") from None
 
 
 async def _listing(server: Connection, required: bool) -> dict[str, Json] | None:
