@@ -89,6 +89,6 @@ def _unfetched(hit: Hit) -> Page:
 @asynccontextmanager
 async def open_reader(
     settings: Settings, redis: Redis | None, patience: Patience = Patience()
-) -> AsyncIterator[Reader]:  # noqa: B008
+) -> AsyncIterator[Reader]:
     async with open_fetcher(settings) as fetcher:
         yield Reader(fetcher, Cache(redis, "page", settings.page_cache_seconds, Document), patience)

@@ -11,12 +11,12 @@ from typing import Self
 from search_o1.documents.document import Document, Unreadable
 from search_o1.documents.formats import extract, is_container
 
-SMALL_BYTES = 8_000
-"""Markup up to this size is parsed in place, which costs less than the trip to a child."""
+SMALL_BYTES, FEW_TAGS = 16_000, 200
+"""A page within both is parsed in place: that costs less than the trip to a child, however the tags nest."""
 
 
 class Extractor:
-    """`async with Extractor() as extractor`. Children start when they are needed, and each has one document at a time."""
+    """`async with Extractor() as extractor`. Children start on demand, and each has one document at a time."""
 
     def __init__(self, processes: int = 3, seconds: float = 60) -> None:
         self._seconds = seconds
@@ -34,7 +34,7 @@ class Extractor:
             await _stop(self._idle.pop())
 
     async def extract(self, data: bytes, *, name: str = "", content_type: str = "") -> Document:
-        if len(data) <= SMALL_BYTES and not is_container(data):
+        if len(data) <= SMALL_BYTES and data.count(b"<") <= FEW_TAGS and not is_container(data):
             return extract(data, name=name, content_type=content_type)
         async with self._slots:
             result = await self._delegate(pickle.dumps((data, name, content_type, self._seconds)))

@@ -1,6 +1,7 @@
 """Tells formats apart. Each parser is imported when it is first needed."""
 
 import re
+from contextlib import suppress
 from pathlib import PurePosixPath
 
 from search_o1.core.text import clean
@@ -9,8 +10,7 @@ from search_o1.documents.document import Document, Unreadable
 _MARKUP = re.compile(
     r"\s*(<\?xml[^>]*>\s*)?(<!--.{0,2000}?-->\s*)?<(!doctype html|html|head|body|meta|title)\b", re.I | re.S
 )
-_TAG = re.compile(r"</(p|div|a|td|li|h\d)>", re.I)
-_CHARSET = re.compile(r"""charset\s*=\s*["']?([\w-]+)""", re.I)
+_CHARSET = re.compile(rb"""<(?:meta|\?xml)[^<>]*?(?:charset|encoding)\s*=\s*["']?([\w-]+)""", re.I)
 _CONTROLS = re.compile(r"[\x01-\x08\x0e-\x1a\x1c-\x1f\ufffd]")
 _HEADING = re.compile(r"\s*# +(.+)")
 
@@ -49,7 +49,14 @@ def _parse(data: bytes, suffix: str, content_type: str) -> Document:
 
 
 def _decode(data: bytes, content_type: str) -> str:
-    from resiliparse.parse.encoding import bytes_to_str, detect_encoding
+    """Labels lie, most often about UTF-8, whose bytes speak for themselves. ISO-2022 only looks like it."""
+    if b"\x1b$" not in data:
+        with suppress(UnicodeDecodeError):
+            return data.decode("utf-8-sig")
+    from resiliparse.parse.encoding import bytes_to_str, detect_encoding, map_encoding_to_html5
 
-    declared = _CHARSET.search(content_type)
-    return bytes_to_str(data, declared[1] if declared else detect_encoding(data, from_html_meta=True) or "utf-8")
+    declared = _CHARSET.search(f"<meta {content_type}>".encode(errors="replace") + data[:50_000])
+    encoding = map_encoding_to_html5(declared[1].decode() if declared else "utf-8")
+    if encoding == "utf-8":
+        encoding = map_encoding_to_html5(detect_encoding(data, html5_compatible=False) or "cp1252")
+    return bytes_to_str(data, encoding or "utf-8", errors="replace", fallback_encodings=())

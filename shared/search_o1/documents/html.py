@@ -1,9 +1,186 @@
-from resiliparse.extract.html2text import extract_plain_text
-from resiliparse.parse.html import HTMLTree
+"""The main text of a web page, with its tables and formulas.
 
-from search_o1.documents.document import Document
+One walk turns the tree into lines and skips the furniture. The main text is the smallest container that holds most
+of the prose. It is kept whole, because facts also sit in short lines, lists and tables.
+"""
+
+import re
+from itertools import accumulate
+from typing import NamedTuple
+
+from selectolax.lexbor import LexborHTMLParser, LexborNode
+
+from search_o1.documents.document import Document, table_row
+from search_o1.documents.formulas import find_formulas
+from search_o1.documents.furniture import Furniture
+
+MAIN_SHARE = 0.75
+LABEL_BYTES = 40
+"""A line no longer than this, less its links, is more likely a label than prose, and counts for little."""
+PARAGRAPH_BYTES = 250
+"""A line with more prose than this is kept wherever it stands."""
+LAYOUT_CELL_BYTES = 1_000
+"""A cell with more prose than this lays out the page and is no datum."""
+MAX_DEPTH = 150
+
+_UNSEEN = frozenset(
+    "script style noscript template svg iframe object video audio canvas select textarea button rt rp -comment".split()
+)
+_CONTAINERS = frozenset("body main article div td".split())
+_HEADINGS = {f"h{level}": "#" * level + " " for level in range(1, 7)}
+_BLOCKS = _CONTAINERS.union(
+    _HEADINGS,
+    "p br hr ul ol li dl dt dd blockquote pre table caption tr th figure figcaption section header footer nav aside "
+    "address details summary form fieldset center dialog".split(),
+)
+_MARKS = _HEADINGS | {"li": "- "}
+_POWER = re.compile(r"<sup\b[^>]*>([-+−]?\d+|[a-z])</sup>")
 
 
 def read_html(markup: str) -> Document:
-    tree = HTMLTree.parse(markup)
-    return Document(tree.title or "", extract_plain_text(tree, main_content=True, alt_texts=False))
+    tree = LexborHTMLParser(markup)
+    if tree.body is None:
+        return Document("", "")
+    title = tree.css_first("head > title") or tree.css_first("h1")
+    for line_break in tree.css("pre br"):
+        line_break.insert_after("\n")
+    walk = _Walk(tree.body, Furniture(tree.body))
+    # On a forum, what looks like furniture is all that there is to read.
+    if walk.prose < 200 and walk.skipped and (everything := _Walk(tree.body, None)).prose > 1_500:
+        walk = everything
+    return Document(title.text() if title else "", walk.main_text())
+
+
+class _Line(NamedTuple):
+    mark: str
+    text: str
+    prose: int
+    is_fact: bool = False
+    """Part of a table, definition list or infobox, and kept wherever it stands."""
+
+
+class _Container(NamedTuple):
+    lines: range
+    style: str | None
+
+
+class _Walk:
+    def __init__(self, body: LexborNode, furniture: Furniture | None) -> None:
+        self.skipped = False
+        self._furniture = furniture
+        self._formulas = find_formulas(body)
+        self._infoboxes = {node.mem_id for node in body.css("[class*=infobox], [class*=factbox]")}
+        self._lines: list[_Line] = []
+        self._containers: list[_Container] = []
+        """Inner ones come first."""
+        self._pieces: list[str] = []
+        self._link_chars = 0
+        self._mark = ""
+        self._spans: dict[int, tuple[str, int]] = {}
+        """By column, the text of a cell that reaches down from an earlier row, and for how many more rows."""
+        self._visit(body, "body", 0, in_link=False)
+        self.prose = sum(line.prose for line in self._lines)
+
+    def main_text(self) -> str:
+        lines = self._lines
+        sums = [0, *accumulate(line.prose for line in lines)]
+        holders = (c for c in self._containers if sums[c.lines.stop] - sums[c.lines.start] > MAIN_SHARE * self.prose)
+        main = next(holders, self._containers[-1])
+        # A long text is often cut into several containers of one class.
+        twins = [
+            c for c in self._containers if main.style and c.style == main.style and main.lines.start not in c.lines
+        ]
+        kept = {n for part in (main, *twins) for n in part.lines}
+        # A summary often stands apart from the text, under the headline.
+        start = main.lines.start
+        headline = max((n for n, line in enumerate(lines[: start + 1]) if line.mark == "# "), default=start)
+        kept.update(n for n in range(headline, start) if lines[n].prose > LABEL_BYTES)
+        kept.update(n for n, line in enumerate(lines) if line.is_fact or line.prose > PARAGRAPH_BYTES)
+        return "\n".join(lines[n].mark + lines[n].text for n in sorted(kept))
+
+    def _visit(self, node: LexborNode, tag: str, depth: int, in_link: bool) -> None:
+        if block := tag in _BLOCKS:
+            self._end_line()
+            self._mark = _MARKS.get(tag, self._mark)
+        start = len(self._lines)
+        if tag == "pre":
+            self._lines += (
+                _Line("", line.rstrip(), len(line) // 2) for line in node.text().split("\n") if line.strip()
+            )
+        elif depth > MAX_DEPTH:
+            self._pieces.append(node.text(separator=" "))
+        elif tag == "tr":
+            self._row(node, depth)
+        elif tag == "table":
+            outer, self._spans = self._spans, {}
+            self._children(node, depth, in_link)
+            self._spans = outer
+        elif tag == "sup" and not in_link and (power := _POWER.fullmatch(node.html or "")):
+            self._pieces.append(f"^{power[1]}")
+        else:
+            self._children(node, depth, in_link or tag == "a")
+        if block:
+            self._end_line()
+            self._mark = ""
+        if tag == "dl" or (self._infoboxes and node.mem_id in self._infoboxes):
+            self._lines[start:] = [line._replace(is_fact=True) for line in self._lines[start:]]
+        if tag in _CONTAINERS:
+            self._containers.append(_Container(range(start, len(self._lines)), node.attrs.get("class")))
+
+    def _children(self, node: LexborNode, depth: int, in_link: bool) -> None:
+        for child in node.iter(include_text=True):
+            tag = child.tag or "-comment"
+            if tag == "-text":
+                self._pieces.append(text := child.text_content or "")
+                if in_link:
+                    self._link_chars += len(text.strip())
+            elif self._formulas and child.mem_id in self._formulas:
+                self._pieces.append(self._formulas[child.mem_id])
+            elif tag in _UNSEEN:
+                continue
+            elif self._furniture and self._furniture.holds(child, tag):
+                self.skipped = True
+            else:
+                self._visit(child, tag, depth + 1, in_link)
+
+    def _row(self, row: LexborNode, depth: int) -> None:
+        """One line for the row, with each cell that spans rows repeated, so that a row makes sense alone."""
+        start, containers = len(self._lines), len(self._containers)
+        cells = {column: text for column, (text, _) in self._spans.items()}
+        self._spans = {column: (text, rows - 1) for column, (text, rows) in self._spans.items() if rows > 1}
+        column, layout = 0, False
+        for cell in row.iter():
+            if cell.tag not in ("td", "th"):
+                continue
+            first = len(self._lines)
+            self._visit(cell, cell.tag, depth + 1, in_link=False)
+            lines = self._lines[first:]
+            layout = layout or (len(lines) > 1 and sum(line.prose for line in lines) > LAYOUT_CELL_BYTES)
+            while column in cells:
+                column += 1
+            cells[column] = "; ".join(line.text for line in lines)
+            if (rows := _span(cell, "rowspan")) > 1:
+                self._spans[column] = (cells[column][:200], rows - 1)
+            column += _span(cell, "colspan")
+        if not layout and len(cells) > 1:
+            has_label = row.css_first("th") is not None or len(cells) > 2
+            text = table_row(cells[column] for column in sorted(cells))
+            prose = max(sum(line.prose for line in self._lines[start:]), len(text) // 4)
+            self._lines[start:] = [_Line("", text, prose, is_fact=has_label)] if text else []
+            del self._containers[containers:]
+
+    def _end_line(self) -> None:
+        if not self._pieces:
+            return
+        if text := " ".join("".join(self._pieces).split()):
+            size = len(text.encode()) - 2 * self._link_chars
+            prose = max(0, size // 6, size - LABEL_BYTES)
+            self._lines.append(_Line(self._mark, text, prose))
+            self._mark = ""
+        self._pieces.clear()
+        self._link_chars = 0
+
+
+def _span(cell: LexborNode, attribute: str) -> int:
+    value = cell.attrs.get(attribute) or ""
+    return max(1, int(value)) if value.isdecimal() and len(value) < 4 else 1
