@@ -79,7 +79,7 @@ async def _download(spec: str, prefix: Path) -> None:
         records = await rattler.solve(
             ["conda-forge"],
             [spec],
-            gateway=rattler.Gateway(cache_dir=scratch, show_progress=True),
+            gateway=rattler.Gateway(cache_dir=Path(scratch), show_progress=True),
             virtual_packages=rattler.VirtualPackage.detect(),
         )
         say(f"Downloading {len(records)} packages, {sum(record.size or 0 for record in records) / 1e6:.0f} MB")
