@@ -78,6 +78,7 @@ CREATE INDEX jobs_waiting_in_batch ON jobs (tenant, number) WHERE status = 'queu
 CREATE SEQUENCE attempts;
 CREATE TABLE steps (
     job_id uuid PRIMARY KEY REFERENCES jobs ON DELETE CASCADE,
+    tenant text NOT NULL,
     stage text NOT NULL,
     attempt bigint NOT NULL DEFAULT nextval('attempts'),
     phase text NOT NULL DEFAULT 'sent',

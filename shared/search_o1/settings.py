@@ -106,9 +106,9 @@ class Settings(BaseSettings):
             raise UserError(f"{PREFIX}{str(fault['loc'][0]).upper()} is not valid: {fault['msg']}.") from None
 
     @classmethod
-    def attach(cls) -> Self:
+    def attach(cls, **overrides: Any) -> Self:
         """The same, with gaps filled from the stack that `up` runs, unless the environment names another gateway."""
-        own = cls.load()
+        own = cls.load(**overrides)
         stack = cls.load(_env_file=own.stack_file, _env_prefix="STACK_")
         if "url" in own.model_fields_set and own.url.rstrip("/") != stack.url:
             return own

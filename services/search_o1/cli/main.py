@@ -15,6 +15,7 @@ COMMANDS = {
     "index": "Put files in a collection that jobs can search.",
     "collections": "List or delete collections and their documents.",
     "read": "Print the text that a file or URL yields.",
+    "keys": "Create, list and revoke API keys, and limit tenants.",
     "serve": "Run one service.",
     "migrate": "Bring the database up to date.",
 }

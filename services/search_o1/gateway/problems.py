@@ -1,6 +1,7 @@
 """Every error leaves as an RFC 9457 problem document."""
 
 import logging
+import math
 from collections.abc import Mapping
 from http import HTTPStatus
 from typing import Any
@@ -13,6 +14,7 @@ from starlette.exceptions import HTTPException
 
 from search_o1.core.text import clean
 from search_o1.store.database import UNAVAILABLE
+from search_o1.store.submissions import KeyReused, OverLimit
 
 log = logging.getLogger(__name__)
 
@@ -59,6 +61,18 @@ def install(app: FastAPI) -> None:
     @app.exception_handler(RequestValidationError)
     async def invalid(_: Request, error: RequestValidationError) -> JSONResponse:
         return respond(422, "; ".join(map(_describe, error.errors()[:MAX_FIELD_ERRORS])))
+
+    @app.exception_handler(KeyReused)
+    async def reused(_: Request, error: KeyReused) -> JSONResponse:
+        return respond(422, "Idempotency-Key: this key was first sent with another body.")
+
+    @app.exception_handler(OverLimit)
+    async def over_limit(_: Request, error: OverLimit) -> JSONResponse:
+        return respond(429, error.detail, {"Retry-After": str(math.ceil(error.retry_after))})
+
+    @app.exception_handler(Exception)
+    async def broken(_: Request, error: Exception) -> JSONResponse:
+        return respond(500, "The gateway failed. Its log has the details.")
 
     async def unavailable(_: Request, error: Exception) -> JSONResponse:
         log.warning("The database is unavailable: %s", error)

@@ -4,6 +4,7 @@ Hashes are taken over an event's JSON, never over our classes, so an old trace v
 """
 
 import json
+import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -86,6 +87,11 @@ def unpack(data: Any, texts: dict[str, str]) -> Any:
     return _map_strings(
         data, lambda text: texts.get(text[len(REFERENCE) :], text) if text.startswith(REFERENCE) else text
     )
+
+
+def references(data: Any) -> list[str]:
+    """The hashes of the texts that a stored entry names."""
+    return re.findall(f'"{REFERENCE}([0-9a-f]{{64}})"', json.dumps(data))
 
 
 def _map_strings(value: Any, change: Callable[[str], str]) -> Any:

@@ -305,6 +305,7 @@ def _refined(state: State, completion: Completion) -> Change:
 
 def _found(state: State, finding: str, shown: tuple[Passage, ...], *records: Record) -> Change:
     assert state.lookup
+    opened_pages = state.request.method == "ragent" and state.lookup.hits is not None
     number, query, method = len(state.queries), state.lookup.query, state.request.method
     citations = cite(finding, shown, number) if method == "search-o1" and finding != NOTHING_FOUND else ()
     state = replace(state, citations=state.citations + citations)
@@ -313,7 +314,6 @@ def _found(state: State, finding: str, shown: tuple[Passage, ...], *records: Rec
         state = replace(state, shown=(*seen[:-1], seen[-1] + shown))
     if method == "rag":
         return replace(state, lookup=None), [*records, Found(number, query, finding, "", shown, ())]
-    opened_pages = method == "ragent" and state.lookup.hits is not None
     state = _insert(replace(state, lookup=None), state.markers.replies[opened_pages], finding)
     return state, [*records, Found(number, query, finding, state.chain[-1].text, shown, citations)]
 

@@ -95,10 +95,20 @@ def loop_start(text: str) -> int | None:
     return len(text) - 3_500 if len(text) >= 4_000 and len(zlib.compress(sample)) < 0.08 * len(sample) else None
 
 
-def has_overrun(turn: str, markers: Markers) -> bool:
-    """Whether to hang up on a stream: it loops, or the server ignored the stop string."""
-    move = first_move(turn, markers, ended=False)
-    return len(turn) > move.end + 100 if move else loop_start(turn) is not None
+class Lookout:
+    """Fed a stream piece by piece, says when to hang up: the model loops, or the server ignored the stop string."""
+
+    def __init__(self, markers: Markers) -> None:
+        self._markers, self._text, self._checked = markers, "", 0
+
+    def __call__(self, piece: str) -> bool:
+        self._text += piece
+        if len(self._text) < self._checked + 500:
+            return False
+        self._checked = len(self._text)
+        move = first_move(self._text, self._markers, ended=False)
+        # A stream that stops by itself at the marker is left to end, because its token counts come last.
+        return len(self._text) > move.end + 100 if move else loop_start(self._text) is not None
 
 
 def is_thinking(text: str, *, opened: bool) -> bool:

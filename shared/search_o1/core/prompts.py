@@ -41,9 +41,7 @@ REPEATED = "You have searched for this before. Use that result, or search for so
 NO_MORE_SEARCHES = "You have reached the search limit. Answer with what you have."
 NOT_A_QUERY = "That was not a search query. Write a few words that name the missing fact, or go on to the answer."
 FORGED = "Only the system writes results. Search for what you lack, or go on to the answer."
-NOTHING_TO_OPEN = (
-    "No page was opened. Give addresses from the search results that you have not opened, within the limit."
-)
+NOTHING_TO_OPEN = "No page was opened. Name search results that you have not opened, within the limit."
 ANSWER_NOW = "Do not search or deliberate any further. Give your final answer now, in the form that was asked for."
 CONCLUDE_NOW = f"Now write {FINAL_INFORMATION} and the facts that help, or: {NOTHING_FOUND}"
 CLOSING = "\n\nMy final answer is:\n"

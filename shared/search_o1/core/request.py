@@ -7,9 +7,11 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 from search_o1.core.text import clean
 
 Method = Literal["search-o1", "direct", "rag", "ragent"]
+Profile = Literal["default", "paper"]
 Task = Literal["qa", "choice", "math", "code"]
 
 MAX_QUESTION_CHARS = 100_000
+MAX_BATCH_JOBS = 50_000
 
 
 def _tidy(value: Any) -> Any:
@@ -51,7 +53,7 @@ class JobRequest(Strict):
     question: Text
     method: Method = "search-o1"
     task: Task = "qa"
-    profile: Literal["default", "paper"] = "default"
+    profile: Profile = "default"
     """`paper` uses the paper's sampling and page windows."""
     collection: Name | None = None
     """Search these documents, and not the web."""
@@ -77,3 +79,11 @@ class JobRequest(Strict):
     @property
     def searches_web(self) -> bool:
         return self.collection is None or bool(self.web)
+
+
+class BatchRequest(Strict):
+    model_config = ConfigDict(
+        json_schema_extra={"examples": [{"jobs": [{"question": "Who designed the Eiffel Tower's lifts?"}]}]}
+    )
+
+    jobs: list[JobRequest] = Field(min_length=1, max_length=MAX_BATCH_JOBS)

@@ -140,6 +140,7 @@ steps = Table(
     "steps",
     metadata,
     _job(),
+    Column("tenant", Text, nullable=False),
     Column("stage", Text, nullable=False),
     Column("attempt", BigInteger, nullable=False, server_default=attempts.next_value()),
     Column("phase", Text, nullable=False, server_default="sent"),

@@ -1,0 +1,18 @@
+from typing import get_args
+
+import click
+
+from search_o1.cli.database import opened
+from search_o1.settings import Settings
+from search_o1.store import keys, migrate
+
+
+@click.command()
+def command() -> None:
+    """Bring the database up to date. If SEARCH_O1_API_KEY is set, store it as a key with every scope."""
+    settings = Settings.attach()
+    with opened(settings, migrated=False) as db:
+        migrate.upgrade(db)
+        if settings.api_key:
+            keys.add(db, settings.require("api_key").strip(), "default", get_args(keys.Scope), "SEARCH_O1_API_KEY")
+    click.echo("The database is up to date.")

@@ -1,0 +1,1 @@
+"""The reasoner: the model that thinks, asks for searches and answers."""

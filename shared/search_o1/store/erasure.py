@@ -1,0 +1,53 @@
+"""Erasing a job. Its tombstone is what lets the database's triggers part with the events."""
+
+from datetime import datetime
+from uuid import UUID
+
+from sqlalchemy import Engine, text
+
+_BURY = text("""
+INSERT INTO tombstones (job_id, tenant, erased_by, events, head)
+SELECT id, tenant, :by, events, head FROM jobs WHERE id = :job AND tenant = :tenant FOR UPDATE RETURNING job_id
+""")
+
+# Locked first, so that of two jobs that share a text and are erased at once, the second sees that it was the last.
+_LOCK_TEXTS = text("""
+SELECT hash FROM texts WHERE hash IN (SELECT hash FROM text_uses WHERE job_id = :job) ORDER BY hash FOR UPDATE
+""")
+
+_DELETE_JOB = text("DELETE FROM jobs WHERE id = :job")
+
+_DELETE_UNUSED = text("""
+DELETE FROM texts WHERE hash = ANY(:hashes) AND NOT EXISTS (SELECT FROM text_uses WHERE text_uses.hash = texts.hash)
+""")
+
+_TOMBSTONE = text("SELECT erased_at FROM tombstones WHERE job_id = :job AND tenant = :tenant")
+
+_EXPIRED = text("""
+SELECT id, tenant FROM jobs WHERE ended_at < now() - :days * interval '1 day' ORDER BY ended_at LIMIT 100
+""")
+
+
+def erase(db: Engine, tenant: str, job: UUID, by: str) -> bool:
+    """Remove a job, its trace and each text that no other job uses."""
+    with db.begin() as connection:
+        if not connection.execute(_BURY, {"job": job, "tenant": tenant, "by": by}).first():
+            return False
+        hashes = list(connection.scalars(_LOCK_TEXTS, {"job": job}))
+        connection.execute(_DELETE_JOB, {"job": job})
+        connection.execute(_DELETE_UNUSED, {"hashes": hashes})
+        return True
+
+
+def erased_at(db: Engine, tenant: str, job: UUID) -> datetime | None:
+    with db.connect() as connection:
+        moment: datetime | None = connection.scalar(_TOMBSTONE, {"job": job, "tenant": tenant})
+        return moment
+
+
+def erase_expired(db: Engine, days: float) -> None:
+    """A bounded share of the jobs that ended more than `days` ago."""
+    with db.connect() as connection:
+        expired = connection.execute(_EXPIRED, {"days": days}).all()
+    for job, tenant in expired:
+        erase(db, tenant, job, "retention")

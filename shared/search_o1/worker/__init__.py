@@ -1,0 +1,1 @@
+"""What the four workers share: claim a step, run it, commit it."""
