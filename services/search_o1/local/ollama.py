@@ -107,6 +107,7 @@ def _import_once(weights: Weights, store: Path, logs: Path) -> Any:
                 if files:
                     _create(server, weights.name, files, store)
                     _set_template(server, weights.name, files)
+                    _prune(store)
                 else:
                     _pull(server, weights.location)
                 write_private(facts, json.dumps(_call(server, "show", {"model": _imported(weights)})["model_info"]))
@@ -138,6 +139,14 @@ def _set_template(server: Child, name: str, files: Sequence[Path]) -> None:
         _call(server, "create", {"model": name, "from": name, "template": template})
     elif _call(server, "show", {"model": name}).get("template", "{{ .Prompt }}") == "{{ .Prompt }}":
         raise UserError("SEARCH_O1_MODEL has no chat template that Ollama can run. Choose an instruction-tuned model.")
+
+
+def _prune(store: Path) -> None:
+    """An import leaves two more copies of the weights, each twice the model's size."""
+    manifests = "".join(file.read_text() for file in store.glob("manifests/**/*") if file.is_file())
+    for blob in store.glob("blobs/sha256-*"):
+        if blob.name.replace("-", ":") not in manifests:
+            blob.unlink()
 
 
 def _pull(server: Child, name: str) -> None:
