@@ -3,7 +3,7 @@
 import re
 import threading
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Collection, Sequence
 from itertools import chain, filterfalse
 from operator import add
 
@@ -12,10 +12,10 @@ import Stemmer
 MAX_SENTENCE_CHARS = 500
 
 STOP_WORDS = frozenset(
-    """a about after also am an and any are as at be been before being both but by can could did do does during each
-    for from had has have he her hers him his how i if in into is it its me my of on or our s she should so some such t
-    than that the their them then there these they this those to was we were what when where which while who whom whose
-    why will with would you your""".split()  # noqa: SIM905
+    """a about after also am an and any are as at be been before being both but by can could did do does during each for
+    from had has have he her hers him his how i if in into is it its many me much my of on or our s she should so
+    some such t than that the their them then there these they this those to was we were what when where which while
+    who whom whose why will with would you your""".split()  # noqa: SIM905
 )
 
 # Scripts that put no space between words: Thai, kana and Han.
@@ -27,6 +27,7 @@ _ASCII_FOLD = bytes(
 )
 _PLAIN_LETTERS = {"ø": "o", "ł": "l", "đ": "d", "ð": "d", "ı": "i", "æ": "ae", "œ": "oe", "\xad": ""}
 
+_VISIBLE = re.compile(r"\S")
 _SENTENCE_END = re.compile(
     r"""[.!?\n。！？；।؟] (?:
         (?<=\n)
@@ -76,27 +77,39 @@ def terms(text: str) -> list[str]:
     return found
 
 
-def sentences(text: str) -> list[tuple[int, int]]:
-    """The offsets of each sentence, line or table row, without the space around it. A long one comes in parts."""
-    spans: list[tuple[int, int]] = []
-    start = 0
-    for end in [*(match.end() for match in _SENTENCE_END.finditer(text)), len(text)]:
-        spans += _bounded(text, start, end)
-        start = end
+def find_terms(texts: Sequence[str], wanted: Collection[str]) -> list[set[str]]:
+    """Which of the wanted terms each text holds. Several times faster than `terms` on each: a word is stemmed once."""
+    folded = [_fold(text) for text in texts]
+    rows = [(text if text.isascii() else _RUN.sub(" ", text)).split() for text in folded]
+    initials = {term[0] for term in wanted}
+    vocabulary = [word for word in set().union(*rows) - STOP_WORDS if word[0] in initials]
+    stems = {
+        word: stem
+        for word, stem in zip(vocabulary, _LOCAL.stemmer.stemWords(vocabulary), strict=True)
+        if stem in wanted
+    }
+    found = [set(map(stems.__getitem__, stems.keys() & row)) for row in rows]
+    if unspaced := [term for term in wanted if _RUN.match(term)]:
+        for held, text in zip(found, folded, strict=True):
+            held.update(filter(text.__contains__, unspaced))
+    return found
+
+
+def sentences(text: str, min_chars: int = 0) -> list[tuple[int, int]]:
+    """The offsets of each sentence, line or table row, without the space around it.
+
+    A long one comes in parts, and one under `min_chars` runs on into the next.
+    """
+    spans, end = [], 0
+    while visible := _VISIBLE.search(text, end):
+        start = visible.start()
+        end = start + MAX_SENTENCE_CHARS
+        if stop := _SENTENCE_END.search(text, start + min_chars, end):
+            end = stop.end()
+        elif end < len(text):
+            end = max(text.rfind(gap, end - MAX_SENTENCE_CHARS // 2, end) for gap in " ，、") + 1 or end
+        spans.append((start, start + len(text[start:end].rstrip())))
     return spans
-
-
-def _bounded(text: str, start: int, stop: int) -> Iterator[tuple[int, int]]:
-    while start < stop:
-        end = stop
-        if end - start > MAX_SENTENCE_CHARS:
-            limit = start + MAX_SENTENCE_CHARS
-            end = max(text.rfind(gap, limit - MAX_SENTENCE_CHARS // 2, limit) for gap in " ，、") + 1 or limit
-        piece = text[start:end]
-        if body := piece.strip():
-            start += piece.index(body[0])
-            yield start, start + len(body)
-        start = end
 
 
 def _fold(text: str) -> str:
