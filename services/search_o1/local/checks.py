@@ -46,11 +46,11 @@ def _check_model(name: str, url: str) -> None:
 def _check_database(settings: Settings) -> None:
     from sqlalchemy.exc import DBAPIError
 
-    from search_o1.store.database import connect, ping
+    from search_o1.store.database import connect
 
     db = connect(settings.require("database_url"))
     try:
-        ping(db)
+        db.connect().close()
     except DBAPIError as error:
         raise _unreachable("Postgres", "database_url", settings.redact(str(error.orig))) from None
     finally:
