@@ -38,7 +38,7 @@ def _is_public(address: IPv4Address | IPv6Address) -> bool:
 
 
 def guarded_session(settings: Settings) -> aiohttp.ClientSession:
-    """A session that raises `RefusedAddress` for a request or redirect that is not http(s) to an allowed address."""
+    """A session that speaks only http(s), to allowed addresses, redirects included. It keeps no cookies."""
 
     # The check sits at the socket, after the name is resolved, so DNS has no second chance to answer otherwise.
     def open_socket(target: aiohttp.AddrInfoType) -> socket.socket:
@@ -53,6 +53,7 @@ def guarded_session(settings: Settings) -> aiohttp.ClientSession:
         headers={"User-Agent": user_agent(settings.contact)},
         middlewares=[_name_refusals],
         trust_env=False,
+        max_field_size=2**16,  # Some sites send a security policy longer than the default of 8 KB.
     )
 
 

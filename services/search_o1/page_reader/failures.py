@@ -56,7 +56,9 @@ def as_page_errors() -> Iterator[None]:
         raise PageError("connection", "the site's name does not resolve") from None
     except aiohttp.ClientConnectorError:
         raise PageError("connection", "the site accepts no connection") from None
-    except ValueError:
-        raise PageError("refused-address", "the URL is not valid") from None
+    except (ValueError, aiohttp.NonHttpUrlClientError):
+        raise PageError(
+            "refused-address", "the URL, or one that it redirects to, is not a valid http or https URL"
+        ) from None
     except (aiohttp.ClientError, OSError) as error:
         raise PageError("connection", f"the reply was cut short or garbled ({type(error).__name__})") from None

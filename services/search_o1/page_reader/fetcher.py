@@ -1,9 +1,11 @@
 """Fetches one page politely, within limits of time and size."""
 
 import asyncio
+import math
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
+from time import monotonic
 from weakref import WeakValueDictionary
 
 import aiohttp
@@ -49,32 +51,43 @@ class Fetcher:
         self._seconds = seconds
         self._robots = Robots(web)
         self._hosts: WeakValueDictionary[str | None, asyncio.Semaphore] = WeakValueDictionary()
+        self._asked_at: dict[str, float] = {}
+
+    def delay(self, url: str) -> float:
+        """How long the site has kept this page waiting. Time in our own queues is not held against it."""
+        return max(0.0, monotonic() - self._asked_at.get(url, -math.inf))
 
     async def fetch(self, url: str, domains: Domains) -> Document:
         """The page's title and text, or a `PageError`."""
-        with as_page_errors():
-            async with asyncio.timeout(self._seconds):
-                read = self._read_through_jina if self._settings.jina_url else self._read
-                document = await read(URL(url), domains)
+        read = self._read_through_jina if self._settings.jina_url else self._read
+        try:
+            with as_page_errors():
+                async with asyncio.timeout(self._seconds):
+                    document = await read(url, domains)
+        finally:
+            self._asked_at.pop(url, None)
         if is_challenge(document):
             raise PageError("challenge", "the site shows a bot check in place of the page")
         return Document(document.title, document.text[:MAX_CHARS])
 
-    async def _read(self, url: URL, domains: Domains) -> Document:
+    async def _read(self, page: str, domains: Domains) -> Document:
+        url = URL(page)
         for _ in range(MAX_REDIRECTS + 1):
             await self._admit(url, domains)
-            async with self._slot(url), self._web.get(url, headers=_ACCEPT, allow_redirects=False) as response:
+            async with self._turn(page, url), self._web.get(url, headers=_ACCEPT, allow_redirects=False) as response:
                 if response.status in _REDIRECTS and "Location" in response.headers:
                     url = url.join(URL(response.headers["Location"]))
                     continue
                 _check_status(response)
                 body = await read_whole(response)
+            self._asked_at[page] = math.inf
             return await self._extractor.extract(body, content_type=response.headers.get("Content-Type", ""))
         raise PageError("status", f"more than {MAX_REDIRECTS} redirects")
 
-    async def _read_through_jina(self, url: URL, domains: Domains) -> Document:
+    async def _read_through_jina(self, page: str, domains: Domains) -> Document:
+        url = URL(page)
         await self._admit(url, domains)
-        async with self._slot(url):
+        async with self._turn(page, url):
             document, source = await read_with_jina(self._jina, self._settings, url)
         await self._admit(source, domains)
         return document
@@ -87,8 +100,12 @@ class Fetcher:
             raise PageError("refused-address", f"{url.host} is outside the job's domains")
         await self._robots.check(url)
 
-    def _slot(self, url: URL) -> asyncio.Semaphore:
-        return self._hosts.setdefault(url.raw_host, asyncio.Semaphore(PER_HOST))
+    @asynccontextmanager
+    async def _turn(self, page: str, url: URL) -> AsyncIterator[None]:
+        self._asked_at[page] = math.inf
+        async with self._hosts.setdefault(url.raw_host, asyncio.Semaphore(PER_HOST)):
+            self._asked_at[page] = monotonic()
+            yield
 
 
 def _check_status(response: aiohttp.ClientResponse) -> None:

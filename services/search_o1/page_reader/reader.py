@@ -1,9 +1,11 @@
 """Reads the pages of one search, and goes on when enough of them have arrived."""
 
 import asyncio
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
+from time import monotonic
+from zlib import crc32
 
 from redis.asyncio import Redis
 
@@ -12,6 +14,7 @@ from search_o1.core.events import PagesRead
 from search_o1.core.passages import select
 from search_o1.core.sources import Hit, Page, PageFailure
 from search_o1.core.steps import Read
+from search_o1.core.text import clean
 from search_o1.documents import Document
 from search_o1.page_reader.failures import PageError
 from search_o1.page_reader.fetcher import Domains, Fetcher, open_fetcher
@@ -49,7 +52,7 @@ class Reader:
             if step.wait_for_all:
                 await asyncio.gather(*tasks.values())
             else:
-                await self._wait(list(tasks.values()))
+                await self._wait(tasks)
             arrived = {hit: task.result() for hit, task in tasks.items() if task.done()}
         finally:
             for task in tasks.values():
@@ -60,17 +63,19 @@ class Reader:
             return PagesRead(pages, select(pages, step))
         return PagesRead(pages, await asyncio.to_thread(select, pages, step))
 
-    async def _wait(self, ranked: Sequence[asyncio.Task[Page]]) -> None:
+    async def _wait(self, ranked: Mapping[Hit, asyncio.Task[Page]]) -> None:
         """Enough is three pages with text, and no fewer than are still on their way."""
-        pending, read = set(ranked), 0
+        pending, read = set(ranked.values()), 0
         while pending and read < max(3, len(pending)):
             done, pending = await asyncio.wait(pending, return_when=asyncio.FIRST_COMPLETED)
             read += sum(task.result().failure is None for task in done)
-        clock = asyncio.get_running_loop().time
-        enough_at = clock()
-        for rank, task in enumerate(ranked):
-            if not task.done():
-                await asyncio.wait([task], timeout=enough_at + self._patience.at(rank) - clock())
+        enough_at = monotonic()
+        for rank, (hit, task) in enumerate(ranked.items()):
+            while not task.done():
+                left = self._patience.at(rank) - min(monotonic() - enough_at, self._fetcher.delay(hit.url))
+                if left <= 0:
+                    break
+                await asyncio.wait([task], timeout=left)
 
     async def _page(self, hit: Hit, domains: Domains) -> Page:
         # Where a URL may redirect to depends on the job's domains.
@@ -78,7 +83,7 @@ class Reader:
         try:
             document, cached = await self._cache.get(key, lambda: self._fetcher.fetch(hit.url, domains))
         except PageError as error:
-            return Page(hit.url, hit.title, hit.snippet, failure=PageFailure(error.kind, str(error)))
+            return Page(hit.url, hit.title, hit.snippet, failure=PageFailure(error.kind, clean(str(error))))
         return Page(hit.url, hit.title or document.title, hit.snippet, document.text, cached=cached)
 
 
@@ -90,5 +95,7 @@ def _unfetched(hit: Hit) -> Page:
 async def open_reader(
     settings: Settings, redis: Redis | None, patience: Patience = Patience()
 ) -> AsyncIterator[Reader]:
+    # What was read under other settings may be out of bounds under these.
+    scope = crc32(repr((settings.fetch_allow, settings.jina_url)).encode())
     async with open_fetcher(settings) as fetcher:
-        yield Reader(fetcher, Cache(redis, "page", settings.page_cache_seconds, Document), patience)
+        yield Reader(fetcher, Cache(redis, f"page:{scope:x}", settings.page_cache_seconds, Document), patience)

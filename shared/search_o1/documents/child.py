@@ -29,8 +29,6 @@ def _attempt(data: bytes, name: str, content_type: str, seconds: float) -> Docum
         return extract(data, name=name, content_type=content_type)
     except Unreadable as error:
         return error
-    except Exception as error:
-        return Unreadable(f"the parser failed with {type(error).__name__}")
     finally:
         signal.setitimer(signal.ITIMER_REAL, 0)
 

@@ -17,15 +17,20 @@ _HEADING = re.compile(r"\s*# +(.+)")
 
 def extract(data: bytes, *, name: str = "", content_type: str = "") -> Document:
     """A document's title and text. The bytes count for more than the name and the type, which are often wrong."""
-    document = _parse(data, PurePosixPath(name).suffix.lower(), content_type.lower())
+    try:
+        document = _parse(data, PurePosixPath(name).suffix.lower(), content_type.lower())
+    except Unreadable:
+        raise
+    except Exception as error:  # Whatever a parser makes of a stranger's bytes concerns this document alone.
+        raise Unreadable(f"the parser failed with {type(error).__name__}") from error
     if not (text := clean(document.text).strip()):
         raise Unreadable("it holds no text")
     return Document(" ".join(clean(document.title).split())[:300], text)
 
 
 def is_container(data: bytes) -> bool:
-    """Whether these are the first bytes of a PDF or a DOCX."""
-    return data[:1024].lstrip(b"\xef\xbb\xbf \t\r\n").startswith((b"%PDF-", b"PK\x03\x04"))
+    """Whether this is, or begins, a PDF or a DOCX."""
+    return data.startswith((b"%PDF-", b"PK\x03\x04")) or (b"%PDF-" in data[:1024] and b"%%EOF" in data[-32:])
 
 
 def _parse(data: bytes, suffix: str, content_type: str) -> Document:
@@ -37,7 +42,9 @@ def _parse(data: bytes, suffix: str, content_type: str) -> Document:
         from search_o1.documents.pdf import read_pdf
 
         return read_pdf(data)
-    text = _decode(data, content_type).replace("\r\n", "\n").replace("\r", "\n")
+    if data.startswith(b"\xd0\xcf\x11\xe0"):
+        raise Unreadable("it is an encrypted or old-format Office file; save it as DOCX or PDF with no password")
+    text = clean(_decode(data, content_type)).replace("\r\n", "\n").replace("\r", "\n")
     if len(_CONTROLS.findall(text, 0, 4096)) > 0.05 * len(text[:4096]) + 1:
         raise Unreadable("it is not HTML, PDF, DOCX or text")
     if "html" in content_type or suffix in (".html", ".htm", ".xhtml") or _MARKUP.match(text):

@@ -23,16 +23,13 @@ LAYOUT_CELL_BYTES = 1_000
 """A cell with more prose than this lays out the page and is no datum."""
 MAX_DEPTH = 150
 
-_UNSEEN = frozenset(
-    "script style noscript template svg iframe object video audio canvas select textarea button rt rp -comment".split()
-)
-_CONTAINERS = frozenset("body main article div td".split())
+_UNSEEN = {"-comment", "script", "style", "noscript", "template", "svg", "iframe", "object", "video", "audio"}
+_UNSEEN |= {"canvas", "select", "textarea", "button", "rt", "rp"}
+_CONTAINERS = {"body", "main", "article", "div", "td"}
 _HEADINGS = {f"h{level}": "#" * level + " " for level in range(1, 7)}
-_BLOCKS = _CONTAINERS.union(
-    _HEADINGS,
-    "p br hr ul ol li dl dt dd blockquote pre table caption tr th figure figcaption section header footer nav aside "
-    "address details summary form fieldset center dialog".split(),
-)
+_BLOCKS = {*_CONTAINERS, *_HEADINGS, "p", "br", "hr", "ul", "ol", "li", "dl", "dt", "dd", "blockquote", "pre", "table"}
+_BLOCKS |= {"caption", "tr", "th", "figure", "figcaption", "section", "header", "footer", "nav", "aside", "address"}
+_BLOCKS |= {"details", "summary", "form", "fieldset", "center", "dialog"}
 _MARKS = _HEADINGS | {"li": "- "}
 _POWER = re.compile(r"<sup\b[^>]*>([-+−]?\d+|[a-z])</sup>")
 
@@ -136,7 +133,8 @@ class _Walk:
                     self._link_chars += len(text.strip())
             elif self._formulas and child.mem_id in self._formulas:
                 self._pieces.append(self._formulas[child.mem_id])
-            elif tag in _UNSEEN:
+            # An accordion's question is a button inside a heading.
+            elif tag in _UNSEEN and not (tag == "button" and node.tag in _HEADINGS):
                 continue
             elif self._furniture and self._furniture.holds(child, tag):
                 self.skipped = True
