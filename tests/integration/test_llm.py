@@ -373,6 +373,16 @@ async def test_a_silent_socket_is_given_up(connect, monkeypatch, output, patienc
         await (await connect(FakeModelServer("vllm", output=output, ending="silence"))).generate(ASK)
 
 
+async def test_a_kept_connection_that_the_server_closed_is_replaced_once(connect):
+    server = await connect(fake := FakeModelServer("llama.cpp"))
+    await server.describe()
+    fake.drops = 1
+    assert (await server.generate(ASK)).output == "Hello."
+    fake.drops = 2
+    with pytest.raises(Glitch, match="dropped"):
+        await server.generate(ASK)
+
+
 async def test_a_refused_connection_is_an_outage_that_shows_no_password(http, closed_port):
     server = ModelServer(http, Settings(model_url=closed_port.replace("//", "//me:hunter2@")))
     with pytest.raises(Outage, match="SEARCH_O1_MODEL_URL") as caught:

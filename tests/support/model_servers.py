@@ -30,6 +30,8 @@ class FakeModelServer:
     """A field of the request, and the message of the 400 that it earns."""
     ending: str = "finish"
     """Or `eof`, `error`, `abort`, `reset` or `silence`, after the output."""
+    drops: int = 0
+    """How many of the next requests find their connection closed."""
     plain_json: bool = False
     write_size: int = 4096
     faults: list[web.Response] = field(default_factory=list)
@@ -44,6 +46,10 @@ class FakeModelServer:
 
     async def _route(self, request):
         self.paths.append(request.path)
+        if self.drops:
+            self.drops -= 1
+            request.transport.abort()
+            return web.Response()
         self.keys.add(request.headers.get("Authorization"))
         tokenizer = {"/tokenize": self._tokenize, "/detokenize": self._detokenize, "/v1/completions": self._generate}
         own = {

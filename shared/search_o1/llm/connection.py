@@ -6,6 +6,7 @@ import re
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import aiohttp
@@ -111,16 +112,8 @@ class Connection:
     async def _request(
         self, route: str, body: Json | None, seconds: float
     ) -> AsyncIterator[tuple[aiohttp.ClientResponse, asyncio.Timeout]]:
-        path, _, query = route.partition("?")
-        url = ((self._root if path.startswith("/") else self._base) / path.lstrip("/")).with_query(query)
-        method = "GET" if body is None else "POST"
         try:
-            async with (
-                asyncio.timeout(seconds) as silence,
-                self._http.request(
-                    method, url, json=body, headers=self._headers, timeout=_TIMEOUT, allow_redirects=False
-                ) as response,
-            ):
+            async with asyncio.timeout(seconds) as silence, await self._send(route, body) as response:
                 if response.status != 200:
                     raise self._fault(response.status, await response.text(errors="replace"), response)
                 yield response, silence
@@ -132,6 +125,16 @@ class Connection:
             raise Glitch(f"{self.name} went silent.") from None
         except aiohttp.ClientError as error:
             raise Glitch(f"{self.name} dropped the connection ({type(error).__name__}).") from None
+
+    async def _send(self, route: str, body: Json | None) -> aiohttp.ClientResponse:
+        path, _, query = route.partition("?")
+        url = ((self._root if path.startswith("/") else self._base) / path.lstrip("/")).with_query(query)
+        request = self._http.get if body is None else self._http.post
+        send = partial(request, url, json=body, headers=self._headers, timeout=_TIMEOUT, allow_redirects=False)
+        # llama.cpp closes a connection after a stream without saying so, and the next request may already be on it.
+        with suppress(aiohttp.ServerDisconnectedError, aiohttp.ClientOSError, aiohttp.ClientConnectionResetError):
+            return await send()
+        return await send()
 
     def _fault(self, status: int, body: str, response: aiohttp.ClientResponse | None = None) -> StepError:
         message, code = _error(body)

@@ -33,8 +33,9 @@ class Reply:
             piece += text
         if finish:
             self.finish = finish
-            if isinstance(stop, str) and not ("".join(self.pieces) + piece).endswith(stop):
-                piece += stop
+            if isinstance(stop, str) and stop not in (written := "".join(self.pieces) + piece):
+                # A server may have streamed the first characters before it knew that they began a stop string.
+                piece += stop[max(n for n in range(len(stop)) if written.endswith(stop[:n])) :]
         if piece := clean(piece):
             self.pieces.append(piece)
             # Once the server has finished, the token counts are all that is left, and they are worth the wait.

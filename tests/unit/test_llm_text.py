@@ -4,6 +4,7 @@ from hypothesis import strategies as st
 
 from search_o1.core.models import Message, Sampling
 from search_o1.llm.families import family, parameters
+from search_o1.llm.reply import Reply
 from search_o1.llm.turns import Frame, chat_turns, slots, split_open_turn
 
 
@@ -68,3 +69,11 @@ def test_text_that_looks_like_a_placeholder_stays_text(text):
 
 def test_a_template_that_drops_a_turn_gives_no_frame():
     assert Frame.parse(slots(["system", "user"], True)[1]["content"], 2, thinking=True) is None
+
+
+@pytest.mark.parametrize("streamed", range(len("</search>") + 1))
+def test_a_stop_string_that_was_partly_streamed_appears_once(streamed):
+    reply = Reply(on_text=None)
+    reply.add("Lima" + "</search>"[:streamed], None, None)
+    reply.add("", None, "stop", "</search>")
+    assert "".join(reply.pieces) == "Lima</search>"
