@@ -46,8 +46,9 @@ class Segment:
     def blocks(self) -> list[bytes]:
         """A term's postings are all in block `hash % len(blocks)`."""
         count = len(self.postings) // BLOCK + 1
-        homes = (self.postings["term"] % count).astype(np.uint16)
-        packed = self.postings.take(homes.argsort(kind="stable")).tobytes()
+        homes = self.postings["term"] % count
+        # By term within a block, which makes picking out a term's postings several times quicker.
+        packed = self.postings.take((homes.astype(np.uint64) << 32 | self.postings["term"]).argsort()).tobytes()
         ends = (np.bincount(homes, minlength=count).cumsum() * POSTING.itemsize).tolist()
         return [packed[start:end] for start, end in zip([0, *ends], ends, strict=False)]
 

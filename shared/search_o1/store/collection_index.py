@@ -3,7 +3,9 @@
 from collections.abc import Iterable, Sequence
 from itertools import accumulate
 
-from sqlalchemy import Connection, delete, insert, select, text, update
+from psycopg import Cursor
+from psycopg.pq import Format
+from sqlalchemy import Connection, delete, event, insert, select, text, update
 
 from search_o1.collections.segments import Segment, due_for_merge, merge
 from search_o1.store.collection_tables import blocks, segments
@@ -27,6 +29,7 @@ _BLOCKS_OF_TERMS = text("""
 
 def for_terms(connection: Connection, collection: int, terms: Iterable[int]) -> list[Segment]:
     """Every segment, with only the blocks that can hold these terms."""
+    event.listen(connection, "before_cursor_execute", _in_binary, once=True)
     rows = connection.execute(_BLOCKS_OF_TERMS, {"collection": collection, "terms": list(terms)})
     return [Segment.unpack(entries, [postings]) for entries, postings in rows]
 
@@ -59,6 +62,11 @@ def forget(connection: Connection, collection: int, document: int) -> None:
 
 def clear(connection: Connection, collection: int) -> None:
     connection.execute(delete(segments).where(segments.c.collection_id == collection))
+
+
+def _in_binary(_connection: Connection, cursor: Cursor, *_: object) -> None:
+    """Writing and parsing the postings as hex would cost as much as ranking them."""
+    cursor.format = Format.BINARY
 
 
 def _merge(connection: Connection, collection: int, keys: Sequence[int]) -> None:
