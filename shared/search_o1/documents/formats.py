@@ -11,6 +11,8 @@ _MARKUP = re.compile(
     r"\s*(<\?xml[^>]*>\s*)?(<!--.{0,2000}?-->\s*)?<(!doctype html|html|head|body|meta|title)\b", re.I | re.S
 )
 _CHARSET = re.compile(rb"""<(?:meta|\?xml)[^<>]*?(?:charset|encoding)\s*=\s*["']?([\w-]+)""", re.I)
+# From a few lone accents a detector guesses wildly, and Windows-1252 is by far the likeliest.
+_ENOUGH_TO_GUESS = re.compile(rb"[\x80-\xff]{2}|\A(?:[\x00-\x7f]*+[\x80-\xff]){100}")
 _CONTROLS = re.compile(r"[\x01-\x08\x0e-\x1a\x1c-\x1f\ufffd]")
 _HEADING = re.compile(r"\s*# +(.+)")
 
@@ -52,7 +54,7 @@ def _parse(data: bytes, suffix: str, content_type: str) -> Document:
 
         return read_html(text)
     heading = _HEADING.match(text)
-    return Document(heading[1] if heading else "", text)
+    return Document(heading[1] if heading else "", "\n".join(line.rstrip() for line in text.split("\n")))
 
 
 def _decode(data: bytes, content_type: str) -> str:
@@ -65,5 +67,5 @@ def _decode(data: bytes, content_type: str) -> str:
     declared = _CHARSET.search(f"<meta {content_type}>".encode(errors="replace") + data[:50_000])
     encoding = map_encoding_to_html5(declared[1].decode() if declared else "utf-8")
     if encoding == "utf-8":
-        encoding = map_encoding_to_html5(detect_encoding(data, html5_compatible=False) or "cp1252")
+        encoding = detect_encoding(data) if _ENOUGH_TO_GUESS.search(data) else "cp1252"
     return bytes_to_str(data, encoding or "utf-8", errors="replace", fallback_encodings=())
