@@ -33,9 +33,10 @@ class ProblemDocument(BaseModel):
     detail: str
 
 
+_CONTENT = {MEDIA_TYPE: {"schema": ProblemDocument.model_json_schema()}}
 DOCUMENTED: dict[int | str, dict[str, Any]] = {
-    code: {"description": text, "content": {MEDIA_TYPE: {"schema": ProblemDocument.model_json_schema()}}}
-    for code, text in {"4XX": "The request was refused.", 503: "The database is unavailable. Try again."}.items()
+    "4XX": {"description": "The request was refused.", "content": _CONTENT},
+    503: {"description": "The database is unavailable. Try again.", "content": _CONTENT},
 }
 
 

@@ -71,7 +71,10 @@ def trained_markers(model: str) -> str:
     return "search-r1" if "searchr1" in name else "r1-searcher" if re.search("r1searcher|ragrl", name) else "search-o1"
 
 
-_CONTROL_NAMES = "think|search|information|answer|tool_call|tool_response|s|bos|eos|start_of_turn|end_of_turn|seed:[a-z_]+|SPECIAL_[0-9]+"
+_CONTROL_NAMES = (
+    "think|search|information|answer|tool_call|tool_response"
+    "|s|bos|eos|start_of_turn|end_of_turn|seed:[a-z_]+|SPECIAL_[0-9]+"
+)
 _CONTROL = re.compile(
     rf"</?[|｜]+ ?([\w▁ :/-]{{1,40}}?) ?[|｜]*>|<(\w{{1,40}})[|｜]+>|<(/?(?:{_CONTROL_NAMES}))>"
     r"|\[(/?(?:INST|SYSTEM_PROMPT|THINK|TOOL_CALLS|TOOL_RESULTS|AVAILABLE_TOOLS))\]",

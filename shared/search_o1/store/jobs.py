@@ -1,6 +1,6 @@
 """Finding, stopping and resuming jobs. A tenant reaches only its own."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, get_args
 from uuid import UUID
 
@@ -108,7 +108,7 @@ def _cancel(connection: Connection, tenant: str, job: UUID) -> None:
 
 def _conditions(wanted: Filter) -> list[ColumnElement[bool]]:
     c = jobs.c
-    tests = {
+    tests: dict[str, Callable[[Any], ColumnElement[bool]]] = {
         "cursor": lambda cursor: c.number < cursor,
         "status": lambda status: c.status == status,
         "method": lambda method: c.method == method,

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import Any
 from uuid import UUID
 
-from sqlalchemy import Engine, Row, TextClause, text
+from sqlalchemy import Engine, TextClause, text
 
 from search_o1.core.events import Event
 from search_o1.core.retries import SUSPECT_CRASHES, Trouble
@@ -123,7 +123,7 @@ class Claim:
 
 
 def admit(db: Engine, window: int) -> list[Ticket]:
-    """Start waiting jobs until `window` are running. Batches leave an eighth free, so that a lone job starts at once."""
+    """Start waiting jobs until `window` are running. Batches leave an eighth free, so a lone job starts at once."""
     reserved = min(window - 1, max(1, window // 8))
     with db.begin() as connection:
         connection.execute(_LOCK_ADMISSION)
@@ -170,7 +170,7 @@ def overdue(db: Engine) -> list[Claim]:
 
 
 def unclaimed(db: Engine) -> dict[Stage, int]:
-    return {stage: count for stage, count in _run(db, _UNCLAIMED)}
+    return dict(_run(db, _UNCLAIMED))
 
 
 def send_due(db: Engine, lossy: Collection[Stage]) -> list[Ticket]:
@@ -190,12 +190,12 @@ def _write(
         return Ticket(*row)
 
 
-def _run(db: Engine, statement: TextClause, **values: Any) -> Sequence[Row[Any]]:
+def _run(db: Engine, statement: TextClause, **values: Any) -> Sequence[Any]:
     with db.begin() as connection:
         return connection.execute(statement, values).all()
 
 
-def _claim(row: Row[Any]) -> Claim:
+def _claim(row: Any) -> Claim:
     tip = Tip(row.job_id, row.events, row.head)
     trouble = Trouble(row.retries, row.failures, row.crashes, float(row.troubled))
     return Claim(tip, row.stage, row.attempt, row.tenant, row.interactive, row.state, row.cause, trouble)

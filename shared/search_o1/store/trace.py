@@ -92,5 +92,5 @@ def read(db: Engine, job: UUID, after: int = 0) -> list[Entry]:
     with db.connect() as connection:
         rows = connection.execute(_ENTRIES, {"job": job, "after": after}).all()
         hashes = [digest for row in rows for digest in ledger.references(row.data)]
-        texts = dict(connection.execute(_TEXTS, {"hashes": hashes}).all()) if hashes else {}
+        texts: dict[str, str] = dict(connection.execute(_TEXTS, {"hashes": hashes}).all()) if hashes else {}
     return [Entry(r.seq, r.kind, r.at.astimezone(UTC), r.seconds, ledger.unpack(r.data, texts), r.hash) for r in rows]

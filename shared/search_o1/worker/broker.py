@@ -55,6 +55,7 @@ class Broker:
             task_ignore_result=True,
             task_acks_late=True,
             task_publish_retry_policy={"max_retries": 1, "interval_start": 0},
+            worker_redirect_stdouts=False,
             worker_prefetch_multiplier=1,
             worker_enable_remote_control=False,
             broker_connection_retry_on_startup=True,

@@ -136,15 +136,13 @@ def serve(stage: Stage, service: Service, settings: Settings) -> None:
     _every(10, partial(sweeper.tidy, outcomes))
 
     celery = outcomes.broker.celery
-    celery.task(name=broker.TASK)(lambda *message: worker.receive(*message))
+    celery.task(name=broker.TASK)(worker.receive)
     signals.setup_logging.connect(lambda **_: None, weak=False)  # ours stays
     signals.worker_shutting_down.connect(lambda **_: worker.drain(), weak=False)
     threads = min(settings.max_active_jobs, MAX_THREADS)
-    options = {"without_gossip": True, "without_mingle": True, "without_heartbeat": True, "quiet": True}
+    options = f"--queues={stage} --pool=threads --concurrency={threads} --without-gossip --without-mingle"
     try:
-        celery.Worker(
-            queues=[stage], pool_cls="threads", concurrency=threads, redirect_stdouts=False, **options
-        ).start()
+        celery.start(["--quiet", "worker", "--without-heartbeat", *options.split()])
     finally:
         asyncio.run_coroutine_threadsafe(resources.aclose(), loop).result(timeout=5)
 
