@@ -21,6 +21,7 @@ async def service(settings: Settings, db: Engine) -> AsyncIterator[Handler]:
         reader = ModelServer(session, settings, "reader")
 
         async def handle(step: Refine, claim: Claim) -> Refined:
-            return Refined(await reader.generate(step, affinity=claim.tip.job.int, on_text=Lookout(step.markers)))
+            completion = await reader.generate(step, affinity=claim.tip.job.int, on_text=Lookout(step.markers))
+            return Refined(completion, step.messages_hash)
 
         yield handle

@@ -8,13 +8,16 @@ from fastapi import APIRouter, Depends, Header, Query, Response
 from fastapi.sse import EventSourceResponse, ServerSentEvent
 from pydantic_core import to_json
 
+from search_o1.core.audit import Verdict, verify
+from search_o1.core.forks import fork
 from search_o1.core.job import Job, JobPage, Trace
 from search_o1.core.ledger import Entry
-from search_o1.core.request import JobRequest
+from search_o1.core.request import ForkRequest, JobRequest
+from search_o1.errors import UserError
 from search_o1.gateway.access import Db, Eraser, Reader, Submitter
 from search_o1.gateway.desk import FrontDesk
 from search_o1.gateway.problems import Problem
-from search_o1.store import database, erasure, jobs, trace
+from search_o1.store import database, erasure, jobs, submissions, trace
 from search_o1.worker.broker import News
 
 router = APIRouter(prefix="/v1/jobs", tags=["jobs"])
@@ -69,6 +72,12 @@ def get_trace(job: OwnJob, db: Db) -> Trace:
     return Trace(job=job, events=[entry for entry in trace.read(db, job.id) if entry.seq <= job.events])
 
 
+@router.get("/{job_id}/verify")
+def verify_trace(job: OwnJob, db: Db) -> Verdict:
+    """Recompute the hash chain and check each quote. `search-o1 verify` does the same without trusting the gateway."""
+    return verify(get_trace(job, db))
+
+
 @router.get("/{job_id}/events", response_class=EventSourceResponse)
 async def follow_job(
     job: OwnJob, caller: Reader, desk: FrontDesk, last_event_id: Annotated[int, Header(ge=0, lt=2**31)] = 0
@@ -99,6 +108,19 @@ def retry_job(job_id: UUID, caller: Submitter, desk: FrontDesk) -> Job:
     if not resumed:
         raise Problem(409, f"Only a failed or cancelled job can be retried, and this one is {job.status}.")
     desk.admit()
+    return job
+
+
+@router.post("/{job_id}/fork", status_code=202)
+def fork_job(request: ForkRequest, parent: OwnJob, caller: Submitter, desk: FrontDesk, reply: Response) -> Job:
+    """A new job that shares this one's first steps, and goes on with another model or a corrected finding."""
+    try:
+        original, events = fork(get_trace(parent, desk.db), request)
+    except UserError as error:
+        raise Problem(422, str(error)) from None
+    job = desk.get(caller, submissions.submit_fork(desk.db, caller, parent.id, original, events))
+    desk.admit()
+    reply.headers["Location"] = f"/v1/jobs/{job.id}"
     return job
 
 

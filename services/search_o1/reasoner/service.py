@@ -56,7 +56,8 @@ async def service(settings: Settings, db: Engine) -> AsyncIterator[Handler]:
 
             relay = asyncio.create_task(_relay(redis, claim.tip.job, unsent)) if claim.interactive else None
             try:
-                return Reasoned(await reasoner.generate(step, affinity=claim.tip.job.int, on_text=on_text))
+                completion = await reasoner.generate(step, affinity=claim.tip.job.int, on_text=on_text)
+                return Reasoned(completion, step.messages_hash)
             finally:
                 if relay:
                     relay.cancel()

@@ -124,6 +124,11 @@ class Client:
     def retry(self, job: Id) -> Job:
         return Job.model_validate_json(self._transport.request("POST", _path("jobs", job, "/retry")).content)
 
+    def fork(self, job: Id, seq: int, *, model: str | None = None, finding: str | None = None) -> Job:
+        """A new job that keeps this one's steps up to event `seq`."""
+        body = {"seq": seq, "model": model, "finding": finding}
+        return Job.model_validate_json(self._transport.request("POST", _path("jobs", job, "/fork"), json=body).content)
+
     def erase(self, job: Id) -> None:
         self._transport.request("DELETE", _path("jobs", job))
 

@@ -7,6 +7,7 @@ users and the service did to the job.
 from dataclasses import dataclass
 from datetime import date
 from typing import Literal
+from uuid import UUID
 
 from search_o1.core.models import Completion, Model
 from search_o1.core.request import JobRequest
@@ -40,6 +41,8 @@ class Started:
 @dataclass(frozen=True)
 class Reasoned:
     completion: Completion
+    messages_hash: str = ""
+    """Of the prompt before the server's chat template, for a replay to compare."""
     kind: Literal["reasoned"] = "reasoned"
 
 
@@ -66,6 +69,7 @@ class PagesRead:
 @dataclass(frozen=True)
 class Refined:
     completion: Completion
+    messages_hash: str = ""
     kind: Literal["refined"] = "refined"
 
 
@@ -73,6 +77,19 @@ class Refined:
 class Overflowed:
     cause: str
     kind: Literal["overflowed"] = "overflowed"
+
+
+@dataclass(frozen=True)
+class Forked:
+    """The events before this one are copies of the parent's."""
+
+    parent: UUID
+    seq: int
+    """The last of the parent's events that was copied."""
+    model: str | None = None
+    finding: str | None = None
+    """Replaces the last finding."""
+    kind: Literal["forked"] = "forked"
 
 
 @dataclass(frozen=True)
@@ -150,6 +167,6 @@ class Answered:
     kind: Literal["answered"] = "answered"
 
 
-Input = Started | Reasoned | Searched | PagesRead | Refined | Overflowed
+Input = Started | Reasoned | Searched | PagesRead | Refined | Overflowed | Forked
 Record = Asked | Repaired | Degraded | Found | Answered | Failed
 Event = Input | Record | Submitted | Retried | Resumed | Cancelled

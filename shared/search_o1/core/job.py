@@ -14,6 +14,7 @@ from search_o1.core.events import (
     Degraded,
     Event,
     Failed,
+    Forked,
     Reasoned,
     Refined,
     Repaired,
@@ -138,6 +139,8 @@ def summarise(events: Iterable[Event]) -> Summary:
                 summary.status, summary.answered = "succeeded", event
             case Failed(stage, cause):
                 summary.status, summary.error = "failed", f"The {stage} step failed: {cause}"
+            case Forked():
+                usage = summary.usage = Usage()  # the parent paid for the steps that were copied
             case Cancelled():
                 summary.status = "cancelled"
             case Resumed():

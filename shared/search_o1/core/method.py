@@ -22,6 +22,7 @@ from search_o1.core.events import (
     Degraded,
     Event,
     Failed,
+    Forked,
     Found,
     Input,
     Overflowed,
@@ -67,7 +68,7 @@ def advance(state: Progress, event: Input) -> Transition:
         state = State(state, event)
     match event:
         case Started():
-            state, records = _started(state)
+            state, records = _started(replace(state, setup=event, next_model=None))
         case Reasoned(completion):
             state, records = _reasoned(_spend(state, completion), completion)
         case Searched():
@@ -78,6 +79,8 @@ def advance(state: Progress, event: Input) -> Transition:
             state, records = _refined(_spend(state, completion), completion)
         case Overflowed(cause):
             state, records = _overflowed(state, cause)
+        case Forked():
+            state, records = _forked(replace(state, next_model=event.model), event.finding)
         case _:
             assert_never(event)
     if records and isinstance(records[-1], Answered | Failed):
@@ -106,6 +109,8 @@ def rebuild(trace: Iterable[Event]) -> Progress:
 
 
 def _started(state: State) -> Change:
+    if state.chain or state.turn or state.queries:  # a fork has changed the model
+        return state, []
     if state.request.method == "rag":
         return _search_for_the_question(state)
     if state.guided and state.setup.model.continues and state.markers.asks and not state.thinking:
@@ -330,6 +335,16 @@ def _overflowed(state: State, cause: str) -> Change:
         advice = "Shorten the question, or give the model a larger context."
         return state, [Failed(planning.next_step(state).stage, f"The prompt cannot be made to fit: {cause} {advice}")]
     return smaller, [Degraded("The model server refused a prompt as too long, so it was shortened.")]
+
+
+def _forked(state: State, finding: str | None) -> Change:
+    if finding is None:
+        return state, []
+    # No page vouches for a corrected finding, so that search loses its citations.
+    citations = tuple(citation for citation in state.citations if citation.search != len(state.queries))
+    last = max(n for n, message in enumerate(state.chain) if message.text != prompts.ANSWER_NOW)
+    state = replace(state, chain=state.chain[:last], turn="", turns=state.turns - 1, closing=False, citations=citations)
+    return _found(replace(state, lookup=Lookup(state.queries[-1])), finding, ())
 
 
 def _insert(state: State, tags: Tags, text: str) -> State:

@@ -8,7 +8,7 @@ from search_o1.core.markers import defuse
 from search_o1.core.models import Message, Model, Sampling
 from search_o1.core.sources import Passage
 from search_o1.core.state import Lookup, State
-from search_o1.core.steps import Read, Reason, Refine, Search, Selection, Step
+from search_o1.core.steps import Begin, Read, Reason, Refine, Search, Selection, Step
 from search_o1.core.text import estimate_tokens, shorten
 
 PAPER_SAMPLING = Sampling(temperature=0.7, top_p=0.8, top_k=20, repetition_penalty=1.05)
@@ -24,6 +24,8 @@ OPENED_PAGE_CHARS = 8_000
 
 def next_step(state: State) -> Step:
     request, lookup = state.request, state.lookup
+    if state.next_model:
+        return Begin(state.next_model)
     if lookup is None:
         return _reason(state)
     domains = request.allow_domains, request.block_domains

@@ -87,3 +87,13 @@ class BatchRequest(Strict):
     )
 
     jobs: list[JobRequest] = Field(min_length=1, max_length=MAX_BATCH_JOBS)
+
+
+class ForkRequest(Strict):
+    model_config = ConfigDict(json_schema_extra={"examples": [{"seq": 8, "finding": "Curie was born in Warsaw."}]})
+
+    seq: int = Field(ge=2)
+    """Keep the parent's steps up to the one that holds this event, and go on from there."""
+    model: ModelName | None = None
+    finding: Annotated[Text, Field(max_length=4_000)] | None = None
+    """Put this in place of the finding at `seq`, which must be a `found` event."""

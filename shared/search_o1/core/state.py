@@ -33,6 +33,8 @@ class State:
     lookup: Lookup | None = None
     closing: bool = False
     """The next call is the last, and asks only for the answer."""
+    next_model: str | None = None
+    """The model that a fork changes to."""
 
     queries: tuple[str, ...] = ()
     turns: int = 0

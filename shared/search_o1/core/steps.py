@@ -1,6 +1,8 @@
 """The I/O that the method asks for. A job has one step at a time, and each stage has its own queue and service."""
 
+import json
 from dataclasses import dataclass
+from hashlib import sha256
 from typing import ClassVar, Literal
 
 from search_o1.core.markers import MARKER_SETS, Markers
@@ -31,6 +33,10 @@ class Generate:
     thinking: bool = True
     """False asks the chat template to turn thinking off, where it can."""
     markers: Markers = MARKER_SETS["none"]
+
+    @property
+    def messages_hash(self) -> str:
+        return sha256(json.dumps([(message.role, message.text) for message in self.messages]).encode()).hexdigest()
 
 
 @dataclass(frozen=True)

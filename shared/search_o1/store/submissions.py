@@ -10,9 +10,11 @@ from pydantic_core import to_json
 from sqlalchemy import Connection, Engine, text
 
 from search_o1.core import ledger
-from search_o1.core.events import Submitted
+from search_o1.core.events import Event, Submitted
 from search_o1.core.request import BatchRequest, JobRequest
+from search_o1.store import trace
 from search_o1.store.keys import Caller
+from search_o1.store.trace import Tip
 
 CHUNK = 500
 
@@ -58,6 +60,8 @@ INSERT INTO events (job_id, seq, kind, at, seconds, data, hash)
 SELECT id, 1, 'submitted', :at, 0, CAST(data AS json), hash FROM new
 """)
 
+_HEAD = text("SELECT head FROM jobs WHERE id = :job")
+
 _BATCH_JOBS = text("SELECT id FROM jobs WHERE batch_id = :batch ORDER BY number")
 
 _FORGET_RECEIPTS = text("DELETE FROM receipts WHERE created_at < now() - interval '24 hours'")
@@ -78,7 +82,7 @@ def submit_job(db: Engine, caller: Caller, request: JobRequest, idempotency_key:
     with db.begin() as connection:
         if (first := _first_use(connection, caller, idempotency_key, request, job)) != job:
             return first
-        add_jobs(connection, caller, {job: request})
+        _add_jobs(connection, caller, {job: request})
     return job
 
 
@@ -90,11 +94,19 @@ def submit_batch(
         if (first := _first_use(connection, caller, idempotency_key, request, batch)) != batch:
             return first, list(connection.scalars(_BATCH_JOBS, {"batch": first}))
         connection.execute(_ADD_BATCH, {"batch": batch, "tenant": caller.tenant})
-        add_jobs(connection, caller, jobs, batch=batch)
+        _add_jobs(connection, caller, jobs, batch=batch)
     return batch, list(jobs)
 
 
-def add_jobs(
+def submit_fork(db: Engine, caller: Caller, parent: UUID, request: JobRequest, events: Sequence[Event]) -> UUID:
+    job = uuid4()
+    with db.begin() as connection:
+        _add_jobs(connection, caller, {job: request}, parent=parent)
+        trace.append(connection, Tip(job, 1, connection.execute(_HEAD, {"job": job}).scalar_one()), events)
+    return job
+
+
+def _add_jobs(
     connection: Connection,
     caller: Caller,
     jobs: dict[UUID, JobRequest],
