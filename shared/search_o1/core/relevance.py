@@ -20,19 +20,18 @@ MAX_CONTEXT_TERMS = 24
 
 # Log-odds for each signal. The second set is for an answer that shares no words with the query.
 BY_WORDS = {
-    "match": 3.5,
-    "nearby": 5.0,
-    "context": 1.0,
-    "kind": 1.8,
+    "nearby": 5.5,
+    "match": 2.5,
     "page": 3.0,
-    "title": 3.0,
-    "depth": -0.4,
-    "rank": -0.5,
+    "title": 2.5,
+    "kind": 1.5,
+    "context": 1.0,
     "snippet": 1.0,
-    "length": -0.5,
+    "rank": -0.5,
+    "depth": -0.4,
 }
-BY_PLACE = {"depth": -2.0, "rank": -1.0, "snippet": 2.0, "page": 1.0}
-PLACE_SHARE = 0.06
+BY_PLACE = {"depth": -2.0, "rank": -1.0, "snippet": 2.0}
+PLACE_SHARE = 0.05
 
 _ASKS_FOR_NUMBER = re.compile(
     r"\b(when|year|date|age|percent\w*|how (many|much|long|old|far|tall|high))\b|多少|几|哪一?年|何时|什么时",
@@ -137,7 +136,6 @@ def _page_signals(sheet: _Sheet, asked: list[str], rarity: Floats, kind: re.Patt
         "depth": np.log1p(starts / 500),
         "rank": np.full(size, np.log1p(sheet.rank)),
         "snippet": _spread(at_snippet[:, None], places)[:, 0],
-        "length": np.log(np.maximum(lengths, MIN_PIECE_CHARS)),
     }
 
 

@@ -32,7 +32,8 @@ _SENTENCE_END = re.compile(
     r"""[.!?\n。！？；।؟] (?:
         (?<=\n)
       | (?<=[。！？；।؟]) [”’」』）]*
-      | (?<!\b[A-Z]\.) (?<!\b(?:Mr|Ms|Dr|St|Mt|No|Jr|Sr|vs)\.) (?<!\b(?:Mrs|Gen|Col|Rev|Sen|Gov)\.) (?<!\b[cv]\.)
+      | (?<!\b[A-Zbcdmv]\.) (?<!\b(?:Mr|Ms|Dr|St|Mt|No|Jr|Sr|vs)\.)
+        (?<!\b(?:Mrs|Gen|Col|Rev|Sen|Gov|Jan|Feb|Aug|Sep|Oct|Nov|Dec)\.) (?<!\b(?:Sept|Prof)\.)
         ["'”’)]{0,3} (?:\[\w{1,3}\]){0,9} (?=\s+[^\sa-z])
     )""",
     re.VERBOSE,
