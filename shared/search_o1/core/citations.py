@@ -1,7 +1,7 @@
 """Quotes for what the reader found. Code picks them from what was shown, so a model cannot invent one."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache, partial
 from heapq import nlargest
@@ -20,6 +20,9 @@ EXTRA_SENTENCE_COST = 0.15
 PAGE_BONUS = 0.1
 
 _MARKUP = re.compile(r"^(?:[-*•+>]|\d{1,2}[.)])\s+|\*\*|__")
+_THOUSANDS = re.compile(r"(?<=\d),(?=\d{3}(?!\d))")
+_DECIMAL_POINT = re.compile(r"(?<=\d)\.(?=\d)")
+_INSIDE_WORD = re.compile(r"(?<=[^\W\d])[.'’-](?=[^\W\d])")
 _NO_CLAIM = re.compile(
     r"""[:：?？]$ | \b(?:pages?|results|sources|documents)\s(?:\w+\s)?(?:not|\w+n['’]t)\b
     | \bno\s(?:\w+\s)?(?:information|mention)\b | \bneeds?\sto\ssearch | (?:未|没有)(?:提[到及]|找到|说明)""",
@@ -90,14 +93,28 @@ def cite(finding: str, shown: Sequence[Passage], search: int) -> tuple[Citation,
     return tuple(_citation(quote, search, text) for quote, text in cited.items())
 
 
-def quoted(answer: str, citations: Iterable[Citation]) -> bool:
+def quoted(answer: str, citations: Sequence[Citation]) -> bool:
     """Whether the short answer occurs in a quote, as whole words, case, accents and punctuation aside."""
-    wanted = " ".join(words(answer))
-    return bool(wanted) and any(f" {wanted} " in f" {' '.join(words(c.quote))} " for c in citations)
+    return any(
+        wanted.strip() and wanted in spell(citation.quote)
+        for spell in (_spaced, _closed_up)
+        for wanted in [spell(answer)]
+        for citation in citations
+    )
+
+
+def _spaced(text: str) -> str:
+    """Its words, where a number such as 1,250 or 3.5 is one word."""
+    return f" {' '.join(words(_DECIMAL_POINT.sub('point', _THOUSANDS.sub('', text))))} "
+
+
+def _closed_up(text: str) -> str:
+    """The same, with U.S. as US and Hawai'i as Hawaii."""
+    return _spaced(_INSIDE_WORD.sub("", text))
 
 
 def _claims(finding: str) -> list[str]:
-    """Its sentences and bullets, less headings, questions, lines that introduce a list and remarks on what is lacking."""
+    """Its sentences and bullets, less headings, questions, introductions and remarks on what is lacking."""
     lines = (_MARKUP.sub("", line.strip()) for line in finding.splitlines() if not line.startswith("#"))
     found = (line[start:end] for line in lines for start, end in sentences(line))
     return [text for text in found if not _NO_CLAIM.search(text)]

@@ -37,8 +37,8 @@ _ALIKE = """born birth birthplace birthday, died death dead dying, wrote written
 _STANDS_FOR = {term: group[0] for group in map(terms, _ALIKE.split(",")) for term in group}
 
 _OPPOSITES = """born died, won lost, largest smallest, highest lowest, longest shortest, oldest youngest, most least,
-    first last, began ended, opened closed, increase decrease, rose fell, more less, above below, north south, east west,
-    father mother, son daughter, brother sister, husband wife, bought sold, true false"""
+    first last, began ended, opened closed, increase decrease, rose fell, more less, above below, north south,
+    east west, father mother, son daughter, brother sister, husband wife, bought sold, true false"""
 _OPPOSITE = {
     _STANDS_FOR.get(one, one): _STANDS_FOR.get(other, other)
     for pair in map(terms, _OPPOSITES.split(","))
@@ -133,10 +133,14 @@ def support(claim: Statement, quote: Statement, subject: Set[str]) -> float:
 
 def _substitutes(claim: Statement, quote: Statement) -> bool:
     """Whether the claim puts a name or number where the quote, between the same neighbours, has another."""
-    slots = {(before, after) for before, term, after in quote.neighbours() if quote.is_specific(term)}
+    slots = {
+        (before, term in quote.numbers, after) for before, term, after in quote.neighbours() if quote.is_specific(term)
+    }
     pairs = set(pairwise(quote.sequence))
     return any(
-        claim.is_specific(term) and (before, after) in slots and not {(before, term), (term, after)} & pairs
+        claim.is_specific(term)
+        and (before, term in claim.numbers, after) in slots
+        and not {(before, term), (term, after)} & pairs
         for before, term, after in claim.neighbours()
     )
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from operator import attrgetter
 
 from search_o1.core.relevance import MIN_PIECE_CHARS, Piece, rank_pieces
 from search_o1.core.sources import Page, Passage
@@ -42,11 +43,15 @@ def _ranked(pages: Sequence[Page], step: Read) -> tuple[Look, ...]:
     if sum(_heading(page) + len(page.snippet) + len(page.text) + 2 * GAP_CHARS for page in pages) <= step.budgets[0]:
         return (tuple(part for page in pages for part in _passages(page, _snippet(page), [(0, len(page.text))])),)
     pieces = rank_pieces(pages, step.query, step.reasoning)
+    bests = list({piece.page: piece for piece in reversed(pieces)}.values())
+    bests.sort(key=attrgetter("chance"), reverse=True)
     # While a wider look is still to come, a piece must be worth its characters.
-    likely = pieces[: max(MIN_PIECES, sum(piece.chance * MISS_CHARS >= 1 for piece in pieces))]
+    worthwhile = max(MIN_PIECES, sum(piece.chance * MISS_CHARS >= 1 for piece in pieces))
+    # Each page's best piece goes ahead of the rest, or at first those of two, so that no page shuts the others out.
+    likely, everything = bests[:2] + pieces[:worthwhile], bests + pieces
     looks: list[Look] = []
     for number, budget in enumerate(step.budgets, 1):
-        look = _fill(pages, pieces if number == len(step.budgets) else likely, budget)
+        look = _fill(pages, everything if number == len(step.budgets) else likely, budget)
         if _size(look) > _size(looks[-1] if looks else ()):
             looks.append(look)
     return tuple(looks) or ((),)
@@ -56,8 +61,8 @@ def _fill(pages: Sequence[Page], pieces: Iterable[Piece], budget: int) -> Look:
     """The snippets, then the best pieces that fit. Pages come in the order of their best piece."""
     snippets = _snippets(pages, int(budget * SNIPPETS_SHARE))
     room = budget - sum(_heading(page) + _size([s]) for page, s in zip(pages, snippets, strict=True) if s.text)
-    everything = sum(len(page.text) for page in pages)
-    shares = [max(room * PAGE_SHARE, room - (everything - len(page.text))) for page in pages]
+    total = sum(len(page.text) for page in pages)
+    shares = [max(room * PAGE_SHARE, room - (total - len(page.text))) for page in pages]
     chosen: dict[int, list[tuple[int, int]]] = {}
     seen: set[str] = set()
     for index, start, end, _ in pieces:
