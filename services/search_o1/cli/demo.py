@@ -17,7 +17,8 @@ from search_o1.local.programs import say
 from search_o1.settings import Settings
 
 MODEL = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
-QUESTION = "Where was the founder of Brindle Ferries born?"
+# No word of the question is in the document that holds the answer, so one search cannot find it.
+QUESTION = "What is the birthplace of the founder of Brindle Ferries?"
 CORPUS = Path(__file__).parents[1] / "local" / "corpus"
 
 
