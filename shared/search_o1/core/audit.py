@@ -51,8 +51,8 @@ def verify(trace: Trace, head: str | None = None) -> Verdict:
     if head and all(entry.hash != head for entry in trace.events):
         return Verdict(False, "No event has the head that you kept, so the trace was cut short or rewritten.")
     events = [entry.event() for entry in trace.events]
-    if seq := _first_false_quote(events):
-        return Verdict(False, f"Event {seq} cites a quote that is not in the stored page.", seq)
+    if citing := _first_false_quote(events):
+        return Verdict(False, f"Event {citing} cites a quote that is not in the stored page.", citing)
     if field := _field_at_odds(trace, events):
         return Verdict(False, f"The job's {field} was altered: it does not follow from the trace.")
     return Verdict(True, f"All {length} events and {len(job.citations)} citations verify.")

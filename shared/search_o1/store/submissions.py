@@ -1,5 +1,6 @@
 """Storing new jobs: once for each Idempotency-Key, and within their tenant's limits."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from hashlib import sha256
