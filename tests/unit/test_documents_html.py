@@ -66,6 +66,7 @@ def test_a_table_that_lays_out_the_page_keeps_its_paragraphs():
     [
         ("<aside><table><tr><th>Area<td>41 m<sup>2</sup></table></aside>", ["Area | 41 m^2"]),
         ("<aside class=portable-infobox><h3>Keeper</h3><div><a href=/r>Rusk</a></div></aside>", ["### Keeper", "Rusk"]),
+        ("<table><tr><td>Height<td>31 m</table>", ["Height | 31 m"]),
         ("<dl><dt>Lit<dd>1871</dl>", ["Lit", "1871"]),
     ],
 )

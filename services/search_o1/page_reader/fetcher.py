@@ -121,6 +121,7 @@ async def open_fetcher(settings: Settings, seconds: float = SECONDS) -> AsyncIte
     async with (
         guarded_session(settings) as web,
         aiohttp.ClientSession(headers=web.headers, cookie_jar=web.cookie_jar) as jina,
-        Extractor(seconds=seconds) as extractor,
+        # Half, so that a page queued behind one that hangs the parser still has time.
+        Extractor(seconds=seconds / 2) as extractor,
     ):
         yield Fetcher(settings, web, jina, extractor, seconds)

@@ -46,7 +46,7 @@ def _parse(data: bytes, suffix: str, content_type: str) -> Document:
         return read_pdf(data)
     if data.startswith(b"\xd0\xcf\x11\xe0"):
         raise Unreadable("it is an encrypted or old-format Office file; save it as DOCX or PDF with no password")
-    text = clean(_decode(data, content_type)).replace("\r\n", "\n").replace("\r", "\n")
+    text = _decode(data, content_type).replace("\0", "").replace("\r\n", "\n").replace("\r", "\n")
     if len(_CONTROLS.findall(text, 0, 4096)) > 0.05 * len(text[:4096]) + 1:
         raise Unreadable("it is not HTML, PDF, DOCX or text")
     if "html" in content_type or suffix in (".html", ".htm", ".xhtml") or _MARKUP.match(text):

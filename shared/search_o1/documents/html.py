@@ -83,13 +83,11 @@ class _Walk:
         sums = [0, *accumulate(line.prose for line in lines)]
         holders = (c for c in self._containers if sums[c.lines.stop] - sums[c.lines.start] > MAIN_SHARE * self.prose)
         main = next(holders, self._containers[-1])
+        start = main.lines.start
         # A long text is often cut into several containers of one class.
-        twins = [
-            c for c in self._containers if main.style and c.style == main.style and main.lines.start not in c.lines
-        ]
+        twins = [c for c in self._containers if main.style and c.style == main.style and start not in c.lines]
         kept = {n for part in (main, *twins) for n in part.lines}
         # A summary often stands apart from the text, under the headline.
-        start = main.lines.start
         headline = max((n for n, line in enumerate(lines[: start + 1]) if line.mark == "# "), default=start)
         kept.update(n for n in range(headline, start) if lines[n].prose > LABEL_BYTES)
         kept.update(n for n, line in enumerate(lines) if line.is_fact or line.prose > PARAGRAPH_BYTES)
@@ -101,9 +99,8 @@ class _Walk:
             self._mark = _MARKS.get(tag, self._mark)
         start = len(self._lines)
         if tag == "pre":
-            self._lines += (
-                _Line("", line.rstrip(), len(line) // 2) for line in node.text().split("\n") if line.strip()
-            )
+            code = (line.rstrip() for line in node.text().split("\n"))
+            self._lines += (_Line("", line, len(line) // 2) for line in code if line)
         elif depth > MAX_DEPTH:
             self._pieces.append(node.text(separator=" "))
         elif tag == "tr":
@@ -161,10 +158,9 @@ class _Walk:
                 self._spans[column] = (cells[column][:200], rows - 1)
             column += _span(cell, "colspan")
         if not layout and len(cells) > 1:
-            has_label = row.css_first("th") is not None or len(cells) > 2
             text = table_row(cells[column] for column in sorted(cells))
             prose = max(sum(line.prose for line in self._lines[start:]), len(text) // 4)
-            self._lines[start:] = [_Line("", text, prose, is_fact=has_label)] if text else []
+            self._lines[start:] = [_Line("", text, prose, is_fact=True)] if text else []
             del self._containers[containers:]
 
     def _end_line(self) -> None:
