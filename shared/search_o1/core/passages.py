@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from operator import attrgetter
 
 from search_o1.core.relevance import MIN_PIECE_CHARS, Piece, rank_pieces
 from search_o1.core.sources import Page, Passage
@@ -21,8 +20,8 @@ GAP_CHARS = 3
 SNIPPETS_SHARE = 0.75
 PAGE_SHARE = 0.85
 MIN_PIECES = 8
-MISS_CHARS = 60_000
-"""What it costs, in prompt characters, to leave the answer out of a look: a wider one, and some risk."""
+MISS_CHARS = 30_000
+"""What it costs, in prompt characters, to leave the answer out of a look: a wider look and another reply."""
 
 _FOOTNOTE = re.compile(r"\[\w{1,3}\]")
 
@@ -43,15 +42,11 @@ def _ranked(pages: Sequence[Page], step: Read) -> tuple[Look, ...]:
     if sum(_heading(page) + len(page.snippet) + len(page.text) + 2 * GAP_CHARS for page in pages) <= step.budgets[0]:
         return (tuple(part for page in pages for part in _passages(page, _snippet(page), [(0, len(page.text))])),)
     pieces = rank_pieces(pages, step.query, step.reasoning)
-    bests = list({piece.page: piece for piece in reversed(pieces)}.values())
-    bests.sort(key=attrgetter("chance"), reverse=True)
     # While a wider look is still to come, a piece must be worth its characters.
-    worthwhile = max(MIN_PIECES, sum(piece.chance * MISS_CHARS >= 1 for piece in pieces))
-    # Each page's best piece goes ahead of the rest, or at first those of two, so that no page shuts the others out.
-    likely, everything = bests[:2] + pieces[:worthwhile], bests + pieces
+    worthwhile = pieces[: max(MIN_PIECES, sum(piece.chance * MISS_CHARS >= 1 for piece in pieces))]
     looks: list[Look] = []
     for number, budget in enumerate(step.budgets, 1):
-        look = _fill(pages, everything if number == len(step.budgets) else likely, budget)
+        look = _fill(pages, pieces if number == len(step.budgets) else worthwhile, budget)
         if _size(look) > _size(looks[-1] if looks else ()):
             looks.append(look)
     return tuple(looks) or ((),)

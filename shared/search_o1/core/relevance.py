@@ -32,6 +32,8 @@ BY_WORDS = {
 }
 BY_PLACE = {"depth": -2.0, "rank": -1.0, "snippet": 2.0}
 PLACE_SHARE = 0.05
+MAX_PAGE_WEIGHT = 30
+"""A page as a whole weighs at most this many times its best piece."""
 
 _ASKS_FOR_NUMBER = re.compile(
     r"\b(when|year|date|age|percent\w*|how (many|much|long|old|far|tall|high))\b|多少|几|哪一?年|何时|什么时",
@@ -79,6 +81,9 @@ def rank_pieces(pages: Sequence[Page], query: str, reasoning: str) -> list[Piece
     chances = np.zeros(len(places))
     for weights, share in (BY_WORDS, 1 - PLACE_SHARE), (BY_PLACE, PLACE_SHARE):
         odds = np.exp(sum(weight * signals[name] for name, weight in weights.items()))
+        # A page that matches everywhere, as one stuffed with keywords does, must not drown the others.
+        for part in np.split(odds, np.cumsum([len(sheet.spans) for sheet in sheets])[:-1]):
+            part *= min(1, MAX_PAGE_WEIGHT * part.max() / part.sum())
         chances += share * odds / (odds * lengths).sum()
     pieces = [Piece(*place, chance) for place, chance in zip(places, chances.tolist(), strict=True)]
     return sorted(pieces, key=attrgetter("chance"), reverse=True)

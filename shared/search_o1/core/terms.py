@@ -21,7 +21,6 @@ STOP_WORDS = frozenset(
 # Scripts that put no space between words: Thai, kana and Han.
 _UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff\U00020000-\U0003134f"
 _RUN = re.compile(f"([{_UNSPACED}]+)")
-_NOT_ASCII = re.compile("[^\x00-\x7f]+")
 _ASCII_FOLD = bytes(
     byte if byte > 127 else ord(chr(byte).lower() if chr(byte).isalnum() else " ") for byte in range(256)
 )
@@ -115,5 +114,5 @@ def sentences(text: str, min_chars: int = 0) -> list[tuple[int, int]]:
 
 def _fold(text: str) -> str:
     if not text.isascii():
-        text = _NOT_ASCII.sub(lambda run: run[0].translate(_FOLDS), unicodedata.normalize("NFC", text))
+        text = unicodedata.normalize("NFC", text).translate(_FOLDS)
     return text.encode().translate(_ASCII_FOLD).decode()
