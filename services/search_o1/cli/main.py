@@ -14,6 +14,7 @@ COMMANDS = {
     "trace": "Print a job's trace.",
     "verify": "Check that a trace is as it was written.",
     "replay": "Run the method again on a trace's recorded replies.",
+    "sql": "Query the audit views.",
     "batch": "Answer a file of questions.",
     "eval": "Compare methods on a benchmark.",
     "mcp": "Serve asking and traces to an MCP client.",

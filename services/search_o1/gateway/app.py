@@ -7,9 +7,10 @@ from contextlib import asynccontextmanager
 
 import uvicorn
 from fastapi import APIRouter, FastAPI
+from starlette.types import ASGIApp
 
 from search_o1.errors import UserError
-from search_o1.gateway import batches, collections, jobs, problems
+from search_o1.gateway import batches, collections, jobs, problems, webhooks
 from search_o1.gateway.access import Db
 from search_o1.gateway.desk import Desk
 from search_o1.gateway.limits import BodyLimit
@@ -39,10 +40,11 @@ def create(settings: Settings) -> FastAPI:
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
-        listening = asyncio.create_task(desk.listen())
+        chores = [asyncio.create_task(chore) for chore in (desk.listen(), webhooks.deliver_forever(settings, db))]
         yield
-        listening.cancel()
-        await asyncio.wait([listening])
+        for chore in chores:
+            chore.cancel()
+        await asyncio.wait(chores)
         db.dispose()
 
     app = FastAPI(
@@ -57,7 +59,7 @@ def create(settings: Settings) -> FastAPI:
     app.state.db, app.state.desk = db, desk
     app.add_middleware(BodyLimit)
     problems.install(app)
-    for router in (jobs.router, batches.router, collections.router, health):
+    for router in (jobs.router, batches.router, collections.router, webhooks.router, health):
         app.include_router(router)
     return app
 
@@ -68,6 +70,13 @@ def serve(settings: Settings, host: str, port: int) -> None:
         listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
     except OSError as error:
         raise UserError(f"Cannot listen on {host}:{port} ({error.strerror}). Choose another --port.") from None
+    served: ASGIApp = app
+    if settings.metrics_port:
+        from search_o1.gateway.metrics import measured
+
+        served = measured(app, settings.max_active_jobs, host, settings.metrics_port)
     # Long polls and streams are cut at shutdown. Clients connect again, and lose nothing.
-    config = uvicorn.Config(app, log_config=None, access_log=False, timeout_graceful_shutdown=2, timeout_keep_alive=75)
+    config = uvicorn.Config(
+        served, log_config=None, access_log=False, timeout_graceful_shutdown=2, timeout_keep_alive=75
+    )
     uvicorn.Server(config).run([listener])

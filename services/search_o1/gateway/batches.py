@@ -23,6 +23,9 @@ def submit_batch(
     """All of the jobs are stored, or none. `job_ids` is in input order."""
     for collection, place in {job.collection: n for n, job in enumerate(request.jobs)}.items():
         desk.check_collection(caller, collection, f"jobs.{place}.collection")
+    for webhook, place in {job.webhook: n for n, job in enumerate(request.jobs)}.items():
+        desk.check_webhook(webhook, f"jobs.{place}.webhook")
+    desk.check_webhook(request.webhook, "webhook")
     batch, job_ids = submissions.submit_batch(desk.db, caller, request, key)
     desk.admit()
     reply.headers["Location"] = f"/v1/batches/{batch}"

@@ -8,12 +8,15 @@ from contextlib import contextmanager, suppress
 from typing import Annotated
 from uuid import UUID
 
+from aiohttp.helpers import is_ip_address
 from fastapi import Depends, Request
 from fastapi.concurrency import run_in_threadpool
 from pydantic import TypeAdapter
 from redis import RedisError
 from sqlalchemy import Engine
+from yarl import URL
 
+from search_o1 import guard
 from search_o1.core.job import Job
 from search_o1.core.ledger import Entry
 from search_o1.core.request import JobRequest
@@ -39,6 +42,7 @@ class Desk:
 
     def submit(self, caller: Caller, request: JobRequest, idempotency_key: str | None = None) -> Job:
         self.check_collection(caller, request.collection, "collection")
+        self.check_webhook(request.webhook, "webhook")
         job = submissions.submit_job(self.db, caller, request, idempotency_key)
         accepted = self.get(caller, job)
         self.admit()
@@ -47,6 +51,15 @@ class Desk:
     def check_collection(self, caller: Caller, name: str | None, field: str) -> None:
         if name and not collections.exists(self.db, caller.tenant, name):
             raise Problem(422, f"{field}: there is no collection named {name}. Make it with `search-o1 index`.")
+
+    def check_webhook(self, url: str | None, field: str) -> None:
+        """Refuse at once what could never be delivered. A name is checked at delivery, when it is resolved."""
+        try:
+            host = URL(url).host or "0.0.0.0" if url else ""
+        except ValueError:
+            raise Problem(422, f"{field}: not a valid URL.") from None
+        if is_ip_address(host) and not guard.allowed(host, self.settings.fetch_allow):
+            raise Problem(422, f"{field}: {host} is not a public address, and SEARCH_O1_FETCH_ALLOW does not cover it.")
 
     def admit(self) -> None:
         with suppress(*database.UNAVAILABLE):  # the job is stored, and the sweeper admits too

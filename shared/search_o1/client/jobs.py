@@ -37,6 +37,8 @@ class Options(TypedDict, total=False):
     require_search: bool
     model: str | None
     seed: int | None
+    answer_schema: dict[str, Any] | None
+    webhook: str | None
     limits: Limits
 
 

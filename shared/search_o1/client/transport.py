@@ -24,7 +24,17 @@ class Unreachable(UserError):
 class Transport:
     def __init__(self, url: str, api_key: str) -> None:
         self.url = url.rstrip("/")
-        self._http = httpx.Client(base_url=self.url, headers={"Authorization": f"Bearer {api_key}"}, timeout=90)
+        if not (api_key.isascii() and api_key.isprintable()):
+            raise UserError("SEARCH_O1_API_KEY holds characters that no key has.")
+        # A proxy cannot reach this machine's loopback, and must not see its key.
+        local = httpx.URL(self.url).host in ("127.0.0.1", "localhost", "::1")
+        self._http = httpx.Client(
+            base_url=self.url,
+            headers={"Authorization": f"Bearer {api_key}"},
+            timeout=90,
+            trust_env=not local,
+            verify=self.url.startswith("https") or not local,  # loading certificates takes 20 ms
+        )
 
     def request(self, method: str, path: str, **options: Any) -> httpx.Response:
         with self.stream(method, path, **options) as reply:

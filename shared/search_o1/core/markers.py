@@ -25,6 +25,7 @@ FULL_PAGE = Tags("<|begin_full_page|>", "<|end_full_page|>")
 BOX = Tags("\\boxed{", "}")
 ANSWER = Tags("<answer>", "</answer>")
 PYTHON = Tags("```python\n", "\n```")
+JSON = Tags("```json\n", "\n```")
 
 
 @dataclass(frozen=True)

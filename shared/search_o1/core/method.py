@@ -14,8 +14,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import assert_never
 
-from search_o1.core import guidance, parsing, planning, prompts
-from search_o1.core.citations import cite, quoted
+from search_o1.core import answers, guidance, parsing, planning, prompts
+from search_o1.core.citations import cite
 from search_o1.core.events import (
     Answered,
     Asked,
@@ -113,7 +113,7 @@ def _started(state: State) -> Change:
         return state, []
     if state.request.method == "rag":
         return _search_for_the_question(state)
-    if state.guided and state.setup.model.continues and state.markers.asks and not state.thinking:
+    if state.guided and state.setup.model.continues and state.markers.asks:
         return replace(state, turn=state.markers.asks[0].open), []
     return state, []
 
@@ -122,8 +122,9 @@ def _reasoned(state: State, completion: Completion) -> Change:
     state = replace(state, turn=state.turn + completion.output)
     move = parsing.first_move(state.turn, state.markers, ended=completion.finish == "stop")
     if state.closing:
-        answered = _answer(replace(state, turn=move.before) if isinstance(move, Forgery) else state)
-        cause = "The model gave no answer, even when asked for one. Retry the job, or use a stronger model."
+        answered = answers.read(replace(state, turn=move.before) if isinstance(move, Forgery) else state)
+        lack = f"no answer that fits the schema ({misfit})" if (misfit := answers.misfit(state)) else "no answer"
+        cause = f"The model gave {lack}, even when asked for one. Retry the job, or use a stronger model."
         # Back to before this call, so that a retry asks afresh.
         return replace(state, turn=state.turn.removesuffix(completion.output)), [answered or Failed("reason", cause)]
     if isinstance(move, Ask):
@@ -136,8 +137,12 @@ def _reasoned(state: State, completion: Completion) -> Change:
     if _must_search_first(state):
         note = "The model answered without the required search, so the question was searched."
         return _search_for_the_question(replace(state, turn=""), Repaired("no_search", note))
-    if answered := _answer(state):
-        return state, [answered]
+    if answered := answers.read(state):
+        hasty = len(state.queries) == 1 and not answered.answer_quoted
+        return (hasty and _steer(state, state.turn.partition(guidance.CONCLUSION)[0])) or (state, [answered])
+    if misfit := answers.misfit(state):
+        state = replace(state, turn=state.turn + prompts.MISFIT.format(complaint=defuse(misfit)))
+        return _close(state, Repaired("schema", f"The model's first answer did not fit the schema: {misfit}."))
     return _close(state, Repaired("no_answer", "The model ended its turn with no answer, and was asked for one."))
 
 
@@ -148,6 +153,9 @@ def _asked(state: State, ask: Ask) -> Change:
     if state.turn[ask.end :].strip():
         records.append(Repaired("ran_past_query", "The model wrote on past its query; that text was dropped."))
     query = parsing.as_query(ask.content)
+    if state.guided and state.queries and query and _same(query) in map(_same, state.queries):
+        stalled = Repaired("repeated_query", f"The model repeated the query “{query}”, and was asked for its answer.")
+        return _steer(state, ask.before) or _close(replace(state, turn=ask.before), stalled)
     state = replace(state, turn=ask.before + ask.tags.around(query or shorten(ask.content, 200)))
     if query is None or (state.guided and query in guidance.EXAMPLE_QUERIES):
         return _notice(state, prompts.NOT_A_QUERY, "not_a_query", "The markers held no query.", *records)
@@ -181,6 +189,18 @@ def _notice(state: State, notice: str, fault: str, note: str, *records: Record) 
     return _close(state, *records) if state.wasted_turns >= MAX_WASTED_TURNS else (state, list(records))
 
 
+def _steer(state: State, thought: str) -> Change | None:
+    """Under guidance, take back a stalled or hasty turn, and begin a query about a name that is still unexplored."""
+    if not (state.guided and state.request.method == "search-o1" and state.setup.model.continues) or state.wasted_turns:
+        return None
+    subject = guidance.next_subject(state.request.question, f"{thought}\n{state.chain[-1].text}", state.queries)
+    if not subject or len(state.queries) >= min(guidance.MAX_STEERED_SEARCHES, state.request.limits.searches):
+        return None
+    turn = thought + state.markers.asks[0].open + subject
+    note = f"The model stopped a hop early, and was pointed to “{subject}”."
+    return replace(state, turn=turn, wasted_turns=1), [Repaired("stalled", note)]
+
+
 def _limit_reached(state: State) -> str | None:
     limits = state.request.limits
     if state.tokens >= limits.tokens:
@@ -199,21 +219,6 @@ def _close(state: State, *records: Record) -> Change:
         return replace(state, turn=state.turn.rstrip() + lead, closing=True), list(records)
     chain = (*_chain_with_turn(state), Message("result", prompts.ANSWER_NOW))
     return replace(state, chain=chain, turn="", closing=True), list(records)
-
-
-def _answer(state: State) -> Answered | None:
-    task, said = state.request.task, "" if state.thinking else parsing.visible(state.turn)
-    answer = parsing.last_answer(state.turn, state.answer_form)
-    if answer is None:
-        return None
-    if task in ("qa", "choice"):
-        answer = parsing.plain(answer)
-    if task == "choice" and (letter := re.match(r"\(?([A-Z])(?:[).:]|$)", answer)):
-        answer = letter[1]
-    citations = state.citations
-    for number, shown in enumerate(state.shown, 1):
-        citations += cite(said or answer, planning.documents(state) or shown, number)
-    return Answered(answer, said or answer, citations, quoted(answer, citations))
 
 
 # The search
@@ -279,6 +284,12 @@ def _pages_read(state: State, read: PagesRead) -> Change:
 def _refined(state: State, completion: Completion) -> Change:
     lookup, reader = state.lookup, state.setup.reader
     assert lookup and lookup.looks
+    if state.guided:
+        shown, pointer = planning.current_look(state), parsing.visible(completion.output)
+        pointer = parsing.conclusion(pointer, opened=False) or pointer
+        return _concluded(
+            state, pointer if parsing.says_nothing(pointer) else guidance.extract(pointer, lookup.query, shown)
+        )
     opened = reader.opens_thinking and state.setup.reader_thinking != 0
     output, records = completion.output, list[Record]()
     if (start := parsing.loop_start(output)) is not None:
@@ -296,15 +307,20 @@ def _refined(state: State, completion: Completion) -> Change:
             records.append(Repaired("reader_format", "The reader wrote no conclusion, and was asked for one."))
         return replace(state, lookup=replace(lookup, draft=output)), records
 
-    shown = planning.current_look(state)
     if not finding:
         records.append(Repaired("reader_format", "The reader gave no conclusion, so the best passages stood in."))
-        finding = prompts.pages(shown)
-    if not parsing.says_nothing(finding):
+        finding = prompts.pages(planning.current_look(state))
+    return _concluded(state, finding, *records)
+
+
+def _concluded(state: State, finding: str, *records: Record) -> Change:
+    lookup, shown = state.lookup, planning.current_look(state)
+    assert lookup and lookup.looks
+    if finding and not parsing.says_nothing(finding):
         return _found(state, finding[: min(MAX_FINDING_CHARS, state.setup.model.context_tokens // 2)], shown, *records)
     wider = replace(state, lookup=Lookup(lookup.query, (), lookup.looks[1:]))
     if lookup.looks[1:] and planning.current_look(wider) != shown and state.tokens < state.request.limits.tokens:
-        return wider, records
+        return wider, list(records)
     return _found(state, NOTHING_FOUND, shown, *records)
 
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from search_o1.core import guidance, prompts
-from search_o1.core.markers import defuse
+from search_o1.core.markers import FINAL_INFORMATION, defuse
 from search_o1.core.models import Message, Model, Sampling
 from search_o1.core.sources import Passage
 from search_o1.core.state import Lookup, State
@@ -44,34 +44,41 @@ def _selection(state: State) -> tuple[Selection, tuple[int, ...]]:
         return "lead", (OPENED_PAGE_CHARS,)
     if state.paper:
         return "window", ()
-    return "ranked", (RAG_CHARS,) if state.request.method == "rag" else LOOK_CHARS
+    if state.request.method == "rag":
+        return "ranked", (guidance.RAG_CHARS if state.guided else RAG_CHARS,)
+    return "ranked", guidance.LOOK_CHARS if state.guided else LOOK_CHARS
 
 
 def _reason(state: State) -> Reason:
-    model, markers = state.setup.model, state.markers
-    context = min(model.context_tokens, state.context_cap or model.context_tokens)
-    instruction = prompts.instruction(state.request, markers)
-    room = _prompt_room(context) - estimate_tokens(instruction + prompts.question(state.request, state.setup.today))
-    question = prompts.question(state.request, state.setup.today, documents(state))
-    head = [Message("user", f"{instruction}\n\n{question}")]
-    if state.guided and state.request.method == "search-o1":
-        head = [Message("system", instruction), *guidance.examples(markers), Message("user", question)]
+    model, markers, context = state.setup.model, state.markers, _context(state)
+    head = _head(state, documents(state))
     chain = [*state.chain, *[Message("assistant", state.turn)] * bool(state.turn)]
-    messages = (*head, *_fit_chain(chain, room))
-
+    messages = (*head, *_fit_chain(chain, _prompt_room(context) - size(head)))
     if not model.continues:
         wanted = CHAT_TOKENS
     else:
-        wanted = CLOSING_TOKENS if state.closing and state.request.task != "code" else SLICE_TOKENS
+        wanted = CLOSING_TOKENS if state.closing and state.answer_form == markers.answer else SLICE_TOKENS
     if not state.closing:
         wanted = min(wanted, state.request.limits.tokens - state.tokens)
-    stop = tuple(tags.close for tags in markers.asks)
-    return Reason(model.name, messages, _sampling(state, model), _cap(wanted, messages, context), stop, markers=markers)
+    stop, max_tokens = tuple(tags.close for tags in markers.asks), _cap(wanted, messages, context)
+    return Reason(model.name, messages, _sampling(state, model), max_tokens, stop, not state.guided, markers)
+
+
+def _head(state: State, pages: Sequence[Passage]) -> list[Message]:
+    instruction = prompts.instruction(state.request, state.markers, state.setup.today)
+    question = prompts.question(state.request, pages)
+    if not state.guided:
+        return [Message("user", f"{instruction}\n\n{question}")]
+    examples = guidance.examples(state.markers, with_pages=state.request.method == "rag")
+    return [Message("system", instruction), *examples, Message("user", question)]
 
 
 def _refine(state: State, lookup: Lookup) -> Refine:
     model, cap = state.setup.reader, state.setup.reader_thinking
-    messages: tuple[Message, ...] = (Message("user", _reading(state, lookup.query, current_look(state))),)
+    messages = _reading(state, lookup.query, current_look(state))
+    if state.guided:
+        messages += (Message("assistant", FINAL_INFORMATION),) * model.continues
+        return Refine(model.name, messages, _sampling(state, model), guidance.READER_TOKENS, thinking=False)
     wanted = PAPER_TOKENS if state.paper else cap or (SLICE_TOKENS if model.continues else CHAT_TOKENS)
     if lookup.draft is not None:
         draft = Message("assistant", shorten(lookup.draft, _reader_context(state) // 3))
@@ -84,7 +91,7 @@ def _refine(state: State, lookup: Lookup) -> Refine:
 def current_look(state: State) -> tuple[Passage, ...]:
     """The passages that the reader is shown now."""
     assert state.lookup and state.lookup.looks
-    room = _prompt_room(_reader_context(state)) - estimate_tokens(_reading(state, state.lookup.query, ()))
+    room = _prompt_room(_reader_context(state)) - size(_reading(state, state.lookup.query, ()))
     return _fit_passages(state.lookup.looks[0], room)
 
 
@@ -92,8 +99,7 @@ def documents(state: State) -> tuple[Passage, ...]:
     """The passages that `rag` puts in the reasoner's prompt."""
     if state.request.method != "rag" or not state.shown:
         return ()
-    context = min(state.setup.model.context_tokens, state.context_cap or PAPER_TOKENS**2)
-    return _fit_passages(state.shown[0], _prompt_room(context) - estimate_tokens(state.request.question) - 200)
+    return _fit_passages(state.shown[0], _prompt_room(_context(state)) - size(_head(state, ())) - 50)
 
 
 def reasoning_so_far(state: State) -> str:
@@ -112,17 +118,24 @@ def reasoning_so_far(state: State) -> str:
     return defuse(shorten(digest, min(_reader_context(state) // 2, 20_000 if state.paper else 1_500)))
 
 
-def _reading(state: State, query: str, passages: Sequence[Passage]) -> str:
+def _reading(state: State, query: str, passages: Sequence[Passage]) -> tuple[Message, ...]:
+    if state.guided:
+        return guidance.reading(query, passages)
     asked = shorten(state.request.question, min(2_000, _reader_context(state) // 4))
-    return prompts.reading(asked, reasoning_so_far(state), query, passages)
+    return (Message("user", prompts.reading(asked, reasoning_so_far(state), query, passages)),)
 
 
 def _sampling(state: State, model: Model) -> Sampling:
-    return replace(PAPER_SAMPLING if state.paper else model.sampling, seed=state.request.seed)
+    chosen = PAPER_SAMPLING if state.paper else guidance.SAMPLING if state.guided else model.sampling
+    return replace(chosen, seed=state.request.seed)
+
+
+def _context(state: State) -> int:
+    return state.context_cap or state.setup.model.context_tokens
 
 
 def _reader_context(state: State) -> int:
-    return min(state.setup.reader.context_tokens, state.reader_context_cap or PAPER_TOKENS**2)
+    return state.reader_context_cap or state.setup.reader.context_tokens
 
 
 def _prompt_room(context: int) -> int:

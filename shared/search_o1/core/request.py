@@ -4,6 +4,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
+from search_o1.core.answer_schema import checked
 from search_o1.core.text import clean
 
 Method = Literal["search-o1", "direct", "rag", "ragent"]
@@ -21,6 +22,7 @@ def _tidy(value: Any) -> Any:
 Text = Annotated[str, Field(min_length=1, max_length=MAX_QUESTION_CHARS), BeforeValidator(_tidy)]
 Name = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9._-]{0,63}$")]
 Domain = Annotated[str, Field(pattern=r"^[\w-]+(\.[\w-]+)*$", max_length=253), AfterValidator(str.lower)]
+Webhook = Annotated[str, Field(pattern=r"^https?://[!-~]+$", max_length=2_000)]
 ModelName = Annotated[str, Field(pattern=r"^[!-~]{1,200}$")]
 
 
@@ -68,6 +70,10 @@ class JobRequest(Strict):
     seed: int | None = Field(None, ge=0, lt=2**31)
     context: tuple[Turn, ...] = Field((), max_length=200)
     """Earlier turns of a conversation."""
+    answer_schema: Annotated[dict[str, Any], AfterValidator(checked)] | None = None
+    """A JSON Schema. The job succeeds only with an `answer` that is JSON text and fits it."""
+    webhook: Webhook | None = None
+    """Where to POST when the job ends."""
     limits: Limits = Limits()
 
     @model_validator(mode="after")
@@ -87,6 +93,8 @@ class BatchRequest(Strict):
     )
 
     jobs: list[JobRequest] = Field(min_length=1, max_length=MAX_BATCH_JOBS)
+    webhook: Webhook | None = None
+    """Where to POST when the last job ends."""
 
 
 class ForkRequest(Strict):

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from search_o1.core.events import Started
-from search_o1.core.markers import MARKER_SETS, PYTHON, Markers, Tags
+from search_o1.core.markers import JSON, MARKER_SETS, PYTHON, Markers, Tags
 from search_o1.core.models import Message
 from search_o1.core.parsing import is_thinking
 from search_o1.core.request import JobRequest
@@ -59,6 +59,8 @@ class State:
 
     @property
     def answer_form(self) -> Tags:
+        if self.request.answer_schema is not None:
+            return JSON
         return PYTHON if self.request.task == "code" else self.markers.answer
 
     @property
@@ -67,10 +69,11 @@ class State:
 
     @property
     def guided(self) -> bool:
-        return self.setup.guided and not self.paper
+        """The preset's examples are of questions about facts, so other tasks go without."""
+        return self.setup.guided and not self.paper and self.request.task == "qa" and self.answer_form != JSON
 
     @property
     def thinking(self) -> bool:
         """Whether the reasoner is inside a think block."""
         written = "".join(message.text for message in self.chain) + self.turn
-        return is_thinking(written, opened=self.setup.model.opens_thinking)
+        return is_thinking(written, opened=self.setup.model.opens_thinking and not self.guided)

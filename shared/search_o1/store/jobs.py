@@ -10,7 +10,7 @@ from sqlalchemy import ColumnElement, Connection, Engine, bindparam, delete, fun
 from search_o1.core.events import Cancelled, Resumed
 from search_o1.core.job import UNFINISHED, Batch, BatchPage, Job, JobPage, Status
 from search_o1.core.request import Method, Strict, Text
-from search_o1.store import submissions, trace
+from search_o1.store import submissions, trace, webhooks
 from search_o1.store.keys import Caller
 from search_o1.store.schema import batches, jobs, steps
 from search_o1.store.trace import Tip
@@ -76,6 +76,7 @@ def resume(db: Engine, caller: Caller, job: UUID) -> bool:
         if not row or row.status not in ("failed", "cancelled"):
             return False
         submissions.check_limits(connection, caller.tenant, 1)
+        webhooks.rearm(connection, job)
         return trace.append(connection, Tip(job, row.events, row.head), [Resumed(caller.key)])
 
 

@@ -53,6 +53,7 @@ tenants = Table(
     Column("name", Text, primary_key=True),
     Column("max_unfinished", Integer),
     Column("jobs_per_minute", Integer),
+    Column("webhook_secret", Text),
 )
 
 keys = Table(
@@ -192,4 +193,20 @@ tombstones = Table(
     _now("erased_at"),
     Column("events", Integer, nullable=False),
     Column("head", Text, nullable=False),
+)
+
+webhooks = Table(
+    "webhooks",
+    metadata,
+    Column("id", Uuid, primary_key=True, server_default=func.gen_random_uuid()),
+    _tenant(),
+    Column("job_id", Uuid, ForeignKey("jobs.id", ondelete="CASCADE")),
+    Column("batch_id", Uuid, ForeignKey("batches.id")),
+    Column("url", Text, nullable=False),
+    Column("phase", Text, nullable=False, server_default="waiting"),
+    _now("due"),
+    _count("attempts"),
+    Column("outcome", Text),
+    Index("webhooks_by_job", "job_id"),
+    Index("webhooks_unfinished", "phase", "due", postgresql_where=text("phase IN ('waiting', 'sending')")),
 )

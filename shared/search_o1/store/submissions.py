@@ -13,7 +13,7 @@ from sqlalchemy import Connection, Engine, text
 from search_o1.core import ledger
 from search_o1.core.events import Event, Submitted
 from search_o1.core.request import BatchRequest, JobRequest
-from search_o1.store import trace
+from search_o1.store import trace, webhooks
 from search_o1.store.keys import Caller
 from search_o1.store.trace import Tip
 
@@ -96,6 +96,7 @@ def submit_batch(
             return first, list(connection.scalars(_BATCH_JOBS, {"batch": first}))
         connection.execute(_ADD_BATCH, {"batch": batch, "tenant": caller.tenant})
         _add_jobs(connection, caller, jobs, batch=batch)
+        webhooks.add(connection, caller.tenant, {batch: request.webhook}, "batch")
     return batch, list(jobs)
 
 
@@ -120,6 +121,7 @@ def _add_jobs(
     shared = {"tenant": caller.tenant, "key": caller.key, "batch": batch, "parent": parent, "at": at}
     while rows := [_row(job, request, caller, at) for job, request in islice(remaining, CHUNK)]:
         connection.execute(_ADD_JOBS, {**shared, "jobs": to_json(rows).decode()})
+    webhooks.add(connection, caller.tenant, {job: request.webhook for job, request in jobs.items()}, "job")
 
 
 def check_limits(connection: Connection, tenant: str, new: int) -> None:
