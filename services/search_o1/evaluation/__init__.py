@@ -1,0 +1,1 @@
+"""Running files of questions, and comparing methods on them."""
