@@ -16,7 +16,7 @@ WORKERS: dict[str, Stage] = {
 
 @click.command()
 @click.argument("service", type=click.Choice(["gateway", *WORKERS]))
-@click.option("--host", default="127.0.0.1", show_default=True, help="Where the gateway listens.")
+@click.option("--host", default="127.0.0.1", show_default=True, help="Where the gateway and the metrics port listen.")
 @click.option("--port", default=8080, show_default=True, type=click.IntRange(1, 65535))
 def command(service: str, host: str, port: int) -> None:
     """Run one service until SIGTERM. `up` and the containers run these same commands."""
@@ -30,6 +30,5 @@ def command(service: str, host: str, port: int) -> None:
     else:
         from search_o1.worker import runner
 
-        runner.serve(
-            WORKERS[service], import_module(f"search_o1.{service.replace('-', '_')}.service").service, settings
-        )
+        module = import_module(f"search_o1.{service.replace('-', '_')}.service")
+        runner.serve(WORKERS[service], module.service, settings, host)

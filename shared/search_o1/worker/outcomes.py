@@ -17,6 +17,7 @@ from search_o1.errors import StepError
 from search_o1.settings import Settings
 from search_o1.store import steps, trace
 from search_o1.store.steps import Claim
+from search_o1.telemetry import Observer
 from search_o1.worker.broker import Broker, News
 
 log = logging.getLogger(__name__)
@@ -30,6 +31,7 @@ class Outcomes:
     settings: Settings
     db: Engine
     broker: Broker
+    observers: Sequence[Observer] = ()
 
     def state(self, claim: Claim) -> Progress:
         """The stored state is only a shortcut. A new or resumed job has none, and another version's may not load."""
@@ -40,11 +42,13 @@ class Outcomes:
 
     def go_on(self, claim: Claim, events: Sequence[Event], seconds: float, stage: Stage, state: State) -> None:
         if ticket := steps.commit(self.db, claim, events, seconds, stage, _STATE.dump_json(state).decode()):
+            self._observe(claim, events, seconds)
             self.broker.send([ticket])
             self.broker.announce(News(claim.tip.job))
 
     def end(self, claim: Claim, events: Sequence[Event], seconds: float = 0.0) -> None:
         if steps.finish(self.db, claim, events, seconds):
+            self._observe(claim, events, seconds)
             log.info("The job %s.", events[-1].kind)
             self.broker.announce(News(claim.tip.job, ended=True))
             self.admit()
@@ -58,8 +62,10 @@ class Outcomes:
         patience = self.settings.search_patience_seconds if claim.stage == "search" else None
         if not (again := retries.retry(claim.trouble, error, patience)):
             self.end(claim, [Failed(claim.stage, f"{cause} {RETRY_ADVICE.format(id=claim.tip.job)}")])
-        # A long outage is one event, not hundreds.
-        elif steps.defer(self.db, claim, [Retried(claim.stage, cause)] * (cause != claim.cause), cause, *again):
+            return
+        events = [Retried(claim.stage, cause)] * (cause != claim.cause)  # a long outage is one event, not hundreds
+        if steps.defer(self.db, claim, events, cause, *again):
+            self._observe(claim, events, 0.0)
             self.broker.announce(News(claim.tip.job))
 
     def hand_back(self, claim: Claim) -> None:
@@ -68,3 +74,7 @@ class Outcomes:
 
     def admit(self) -> None:
         self.broker.send(steps.admit(self.db, self.settings.max_active_jobs))
+
+    def _observe(self, claim: Claim, events: Sequence[Event], seconds: float) -> None:
+        for observe in self.observers if events else ():
+            observe(claim.tip.job, claim.stage, events, seconds)

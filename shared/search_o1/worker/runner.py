@@ -19,6 +19,7 @@ import uvloop
 from celery import signals
 from sqlalchemy import Engine
 
+from search_o1 import telemetry
 from search_o1.core import method
 from search_o1.core.events import Input, Overflowed
 from search_o1.core.state import State
@@ -36,6 +37,7 @@ log = logging.getLogger(__name__)
 MAX_THREADS = 256
 DRAIN_SECONDS = 3
 COMMIT_SECONDS = 300
+STUCK_SECONDS = 3
 
 Handler = Callable[[Any, Claim], Awaitable[Input]]
 """Does the I/O for one of its stage's steps."""
@@ -120,11 +122,12 @@ class Worker:
                     raise
 
 
-def serve(stage: Stage, service: Service, settings: Settings) -> None:
+def serve(stage: Stage, service: Service, settings: Settings, host: str = "127.0.0.1") -> None:
     """Work on a stage's queue until SIGTERM."""
     db = database.connect(settings.require("database_url"))
-    outcomes = Outcomes(settings, db, broker.Broker(settings.require("redis_url")))
     loop, resources = uvloop.new_event_loop(), AsyncExitStack()
+    observers = telemetry.start(stage, settings, host, partial(_turns, loop))
+    outcomes = Outcomes(settings, db, broker.Broker(settings.require("redis_url")), observers)
     worker = Worker(
         stage, outcomes, loop, loop.run_until_complete(resources.enter_async_context(service(settings, db)))
     )
@@ -145,6 +148,13 @@ def serve(stage: Stage, service: Service, settings: Settings) -> None:
         celery.start(["--quiet", "worker", "--without-heartbeat", *options.split()])
     finally:
         asyncio.run_coroutine_threadsafe(resources.aclose(), loop).result(timeout=5)
+
+
+def _turns(loop: asyncio.AbstractEventLoop) -> bool:
+    """The health check. It leaves Postgres and Redis out, because a restart would not bring them back."""
+    turned = Event()
+    loop.call_soon_threadsafe(turned.set)
+    return turned.wait(STUCK_SECONDS)
 
 
 def _every(seconds: float, chore: Callable[[], None]) -> None:
