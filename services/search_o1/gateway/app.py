@@ -59,6 +59,7 @@ def create(settings: Settings) -> FastAPI:
     app.state.db, app.state.desk = db, desk
     app.add_middleware(BodyLimit)
     problems.install(app)
+    page.install(app)
     for router in (jobs.router, batches.router, collections.router, webhooks.router, health):
         app.include_router(router)
     openai.install(app)
