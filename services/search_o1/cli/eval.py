@@ -11,7 +11,7 @@ from search_o1.cli.output import inert, json_option, print_json
 from search_o1.client import Client
 from search_o1.core.request import Method, Task
 from search_o1.errors import UserError
-from search_o1.evaluation import experiment, exports, questions, summary, tables
+from search_o1.evaluation import experiment, exports, questions, report, summary, tables
 
 
 @click.command()
@@ -54,6 +54,7 @@ def command(
         raise UserError("Code is scored by its tests. Leave out --judge.")
     asked = [questions.question(row, task, options["seed"] or 0) for row in rows[:limit]]
     out = out or Path("results") / file.name.partition(".json")[0].removesuffix(file.suffix)
+    experiment.check_scorer(asked, task)
     prepare_folder(out)
 
     url = ""
@@ -74,8 +75,12 @@ def command(
 
     figures = summary.summarise(runs, task)
     exports.export(out, runs, figures)
-    print_json(figures) if as_json else _print(figures)
-    click.echo(f"Results: {out}", err=True)
+    (out / "report.html").write_text(report.report(file.name, runs, figures, url), encoding="utf-8")
+    if as_json:
+        print_json(figures)
+    else:
+        _print(figures)
+    click.echo(f"Report: {out / 'report.html'}", err=True)
     errors = [result.reply.error for run in runs for result in run.results if result.reply.error]
     if errors and not is_result:
         raise UserError(f"{len(errors)} jobs failed and count as wrong. Run this again to retry. {inert(errors[0])}")

@@ -33,6 +33,7 @@ def _item(result: Result, task: Task) -> dict[str, Any]:
         "Output": reply.output,
         "Pred_Answer": reply.answer,
         "Metrics": {"is_valid_answer": result.valid(task), **_original(result.scores)},
+        **({"Final_metadata": result.failure} if task == "code" else {}),
         **({"Job": reply.job, "Job_Error": reply.error} if reply.job else {}),
     }
     replaced = {*map(tables.column, added), "privatetestcases"}  # those can be gigabytes

@@ -13,6 +13,7 @@ from search_o1.evaluation.tables import QUESTION_COLUMNS, Row
 
 ANSWER_COLUMNS = ("correctchoice", "goldenanswers", "answer", "answers", "correctanswer", "goldanswer", "groundtruth")
 PAPER_CONTEST_DATES = ("2024-08-01", "2024-11-30")
+FUNCTION_WANTED = "\n\nWrite a class Solution with one public method, which takes the inputs and returns the result."
 
 _QUOTED = r"""'(?:[^'\\\n]|\\['"\\n]|\\u[0-9a-f]{4})*'|"(?:[^"\\\n]|\\['"\\n]|\\u[0-9a-f]{4})*\""""
 
@@ -64,6 +65,8 @@ def question_text(row: Row) -> str:
         raise row.error("there is no question. It must be text, in a column named `question`.")
     if starter := row.get("startercode"):
         text += f"\n\nComplete this code:\n```python\n{starter}\n```"
+    elif re.search(r"testtype\W+functional", str(row.get("publictestcases"))) and not text.endswith(FUNCTION_WANTED):
+        text += FUNCTION_WANTED  # the original's prepared file drops the starter code
     if len(text) > MAX_QUESTION_CHARS:
         raise row.error(f"the question is longer than {MAX_QUESTION_CHARS:,} characters.")
     return text

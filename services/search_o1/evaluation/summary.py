@@ -20,6 +20,8 @@ class Result:
     question: Question
     reply: Reply
     scores: Scores
+    failure: str = ""
+    """Why a program did not pass."""
 
     def valid(self, task: Task) -> bool:
         return is_valid(self.reply.answer, self.question.answers, task)
@@ -127,7 +129,7 @@ def estimates(results: Sequence[Result]) -> dict[str, Estimate]:
 def _figures(run: Run, backoff: list[Result] | None, task: Task) -> Figures:
     replies = [result.reply for result in run.results]
     words = sum((uncertainty(reply.output) for reply in replies), Counter[str]())
-    costs = {
+    costs: dict[str, Sequence[float]] = {
         "searches": [reply.searches for reply in replies if reply.searches is not None],
         "tokens": [reply.tokens for reply in replies if reply.tokens is not None],
         "seconds": [reply.seconds for reply in replies if reply.seconds is not None],
