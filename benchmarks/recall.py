@@ -95,7 +95,12 @@ def built_searches(articles: list[Article], snippets: str, dice: random.Random) 
 def recorded_searches(results: list[Any], runs: list[Any], snippets: str) -> Iterator[Search]:
     """The searches of recorded runs whose pages hold the run's gold answer."""
     marked = re.compile(r"<\|begin_search_query\|>([^<]*)<\|end_search_query\|>")
-    asked = {query.strip(): run for run in runs if "Question" in run for query in marked.findall(run["Output"])}
+    asked = {
+        query.strip(): run
+        for run in runs
+        if "Question" in run and "answer" in run
+        for query in marked.findall(run["Output"])
+    }
     for row in results:
         if run := asked.get(query := row["query"]):
             question = run["Question"].rpartition("Question:\n")[2].partition("<|im_end|>")[0]
@@ -104,8 +109,9 @@ def recorded_searches(results: list[Any], runs: list[Any], snippets: str) -> Ite
                 text = hit.get("page_info") or hit["context"]
                 shown = hit["snippet"] if snippets == "matched" else snippet(text, query, snippets)
                 pages.append(Page(hit["url"], hit["title"], shown, text))
-            if holders := {p.url for p in pages if holds(p.text, run["answer"]) or holds(p.snippet, run["answer"])}:
-                yield Search(query, question, pages, run["answer"], holders)
+            answers = [run["answer"]] if isinstance(run["answer"], str) else run["answer"]
+            if holders := {page.url for page in pages if holds(page.text, answers) or holds(page.snippet, answers)}:
+                yield Search(query, question, pages, answers, holders)
 
 
 def prompt_chars(look: Sequence[Passage]) -> int:

@@ -25,7 +25,7 @@ BY_WORDS = {
     "page": 3.0,
     "title": 2.5,
     "kind": 1.5,
-    "context": 1.0,
+    "context": 4.0,
     "snippet": 1.0,
     "rank": -0.5,
     "depth": -0.4,
