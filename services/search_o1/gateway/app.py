@@ -10,7 +10,7 @@ from fastapi import APIRouter, FastAPI
 from starlette.types import ASGIApp
 
 from search_o1.errors import UserError
-from search_o1.gateway import batches, collections, jobs, openai, problems, webhooks
+from search_o1.gateway import batches, collections, jobs, openai, page, problems, webhooks
 from search_o1.gateway.access import Db
 from search_o1.gateway.desk import Desk
 from search_o1.gateway.limits import BodyLimit
