@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 export Q
 
-.PHONY: help install demo test lint format backends chaos bench lock
+.PHONY: help install demo up down test lint format backends chaos bench lock
 
 help: ## List the targets
 	@grep -E '^[a-z]+:.*## ' Makefile | sed -E 's/:.*## /\t/' | expand -t 12
@@ -11,6 +11,13 @@ install: .venv/installed ## Leave the command at .venv/bin/search-o1
 
 demo: install ## Answer a question with a small model on this machine; Q="…" asks another
 	@$(BIN)/search-o1 demo $${Q:+-- "$$Q"}
+
+up: ## Run the stack in containers; the first time, write its secrets to .env
+	@$(PYTHON) deploy/make_env.py compose .env
+	docker compose up --build --detach --wait
+
+down: ## Stop the containers, and keep their data
+	docker compose --profile '*' down
 
 test: .venv/installed-dev ## Run the tests, on real Postgres, Redis and worker processes
 	$(BIN)/pytest
