@@ -29,7 +29,7 @@ def _part(part: Any) -> str:
         case {"text": str(text)} | {"refusal": str(text)}:
             return text
         case {"type": str(kind)} if "text" not in kind:
-            raise ValueError(f"search-o1 reads text only, not {kind[:40]}. Put files in a collection.")
+            raise ValueError(f"search-o1 reads text only, not {clean(kind[:40])}. Put files in a collection.")
     raise ValueError("each part needs a `type` and a `text`")
 
 

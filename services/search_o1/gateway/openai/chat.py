@@ -11,6 +11,7 @@ from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import JSONResponse
 from pydantic import BaseModel, ConfigDict
 
+from search_o1.core.text import clean
 from search_o1.gateway.desk import FrontDesk
 from search_o1.gateway.jobs import IdempotencyKey
 from search_o1.gateway.openai import chores, replies, responses
@@ -62,7 +63,7 @@ async def create_chat_completion(
 ) -> Response:
     """Research the last message, with the earlier ones as context. Open WebUI's title and tag requests start no job."""
     if not body.stream and body.messages and (content := chores.reply(body.messages[-1].content)):
-        head = {"id": f"chatcmpl-{uuid4()}", "created": int(time.time()), "model": body.model}
+        head = {"id": f"chatcmpl-{uuid4()}", "created": int(time.time()), "model": clean(body.model)}
         return JSONResponse(_completion(head, content=content))
     job = await run_in_threadpool(
         lambda: desk.submit(caller, job_request(body.model, body.messages, body.response_format), key)

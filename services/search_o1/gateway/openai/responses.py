@@ -89,7 +89,7 @@ def create_response(body: ResponseRequest, key: IdempotencyKey, caller: Asker, d
     earlier = _turns_of(desk, caller, body.previous_response_id) if body.previous_response_id else []
     messages = [Message(role="system", content=body.instructions), *earlier, *body.input]
     domains = [domain for tool in body.tools or () if tool.filters for domain in tool.filters.allowed_domains or ()]
-    request = job_request(body.model, messages, body.text and body.text.format, allow_domains=domains)
+    request = job_request(body.model, messages, body.text.format if body.text else None, allow_domains=domains)
     job = desk.submit(caller, request, key)
     if body.stream:
         return replies.stream(_frames(desk, caller, job))
