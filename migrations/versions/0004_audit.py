@@ -10,7 +10,8 @@ CREATE SCHEMA audit;
 
 -- An event's string, with a reference to a long text resolved.
 CREATE FUNCTION audit.text_of(value text) RETURNS text LANGUAGE sql STABLE SECURITY DEFINER
-RETURN CASE WHEN starts_with(value, 'sha256:') THEN (SELECT body FROM texts WHERE hash = substr(value, 8)) ELSE value END;
+RETURN CASE WHEN starts_with(value, 'sha256:')
+    THEN (SELECT body FROM texts WHERE hash = substr(value, 8)) ELSE value END;
 
 CREATE VIEW audit.jobs AS
 SELECT id, tenant, key_id, batch_id, parent_id, question, method, task, status, answer, text,
@@ -42,7 +43,8 @@ SELECT searched.job_id, audit.search_of(searched.job_id, searched.seq) AS search
     (searched.data ->> 'cached')::boolean AS cached, json_array_length(searched.data -> 'hits') AS hits,
     audit.text_of(found.data ->> 'finding') AS finding, audit.text_of(found.data ->> 'inserted') AS inserted
 FROM events AS searched LEFT JOIN LATERAL (
-    SELECT data FROM events WHERE job_id = searched.job_id AND seq > searched.seq AND kind = 'found' ORDER BY seq LIMIT 1
+    SELECT data FROM events WHERE job_id = searched.job_id AND seq > searched.seq AND kind = 'found'
+    ORDER BY seq LIMIT 1
 ) AS found ON true
 WHERE searched.kind = 'searched';
 
@@ -51,7 +53,8 @@ SELECT job_id, audit.search_of(job_id, seq) AS search, rank::integer, at, url,
     lower(substring(url FROM '^https?://(?:[^/?#]*@)?([^/:?#]+)')) AS host,
     audit.text_of(page ->> 'title') AS title, audit.text_of(page ->> 'snippet') AS snippet,
     audit.text_of(page ->> 'text') AS text, page #>> '{failure,kind}' AS failure, (page ->> 'cached')::boolean AS cached
-FROM events, json_array_elements(data -> 'pages') WITH ORDINALITY AS pages(page, rank), audit.text_of(page ->> 'url') AS url
+FROM events, json_array_elements(data -> 'pages') WITH ORDINALITY AS pages(page, rank),
+    audit.text_of(page ->> 'url') AS url
 WHERE kind = 'pages_read';
 
 CREATE VIEW audit.citations AS

@@ -1,16 +1,59 @@
 import json
 
-from tests.support.world import answer, question
+from tests.support.world import answer, question, reply
 
 
-def write_questions(path, numbers):
+def firms(path, numbers):
     path.write_text("question,answer\n" + "".join(f"{question(n)},{answer(n)}\n" for n in numbers))
     return path
 
 
-def test_methods_are_compared_on_the_same_questions(cli, n, tmp_path):
-    file = write_questions(tmp_path / "firms.csv", range(n, n + 3))
-    result = cli("eval", file, "--method", "direct", "--method", "search-o1", "--out", tmp_path / "out")
-    print(result.stdout, result.stderr)
-    summary = json.loads((tmp_path / "out/summary.json").read_text())
-    assert [run["scores"]["em"]["mean"] for run in summary["runs"]] == [0, 1]
+def means(result, metric="em", kind="scores"):
+    assert result.returncode == 0, result.stderr
+    return {run["name"]: run[kind][metric]["mean"] for run in json.loads(result.stdout)["runs"]}
+
+
+def test_methods_are_compared_swept_and_resumed_and_their_files_score_the_same_again(cli, client, n, tmp_path):
+    out = tmp_path / "out"
+    command = ("eval", firms(tmp_path / "firms.csv", [n, n + 1]), "--method", "direct", "--method", "search-o1")
+    swept = cli(*command, "--top-k", 1, "--top-k", 2, "--out", out, "--json")
+    assert means(swept) == {"direct": 0, "search-o1@1": 1, "search-o1@2": 1}
+    direct, searching, _ = json.loads(swept.stdout)["runs"]
+    assert (direct["faults"], searching["per_question"]["searches"]) == ({"no_answer": 2}, 2)
+    jobs = list(client.jobs())
+    assert all(f"{client.url}/#/jobs/{job.id}" in (out / "report.html").read_text() for job in jobs)
+    assert json.loads((out / "search-o1@1.metrics.json").read_text())["overall"]["num_valid_answer"] == "2 of 2"
+
+    assert "100.0 (34–100)" in cli(*command, "--top-k", 2, "--out", out).stdout
+    assert len(list(client.jobs())) == len(jobs) == 6
+
+    again = ("eval", out / "search-o1.json", "--backoff", out / "direct.json", "--json", "--out")
+    assert means(cli(*again, tmp_path / "again", url="http://127.0.0.1:1")) == {"recorded": 1, "direct": 0}
+    assert "would replace the input" in cli(*again, out).stderr
+
+
+def test_a_judge_accepts_other_wording_and_rejects_a_wrong_answer(cli, world, tmp_path):
+    world.reply = lambda prompt: r"\boxed{A}" if '"candidate": "six"' in prompt else r"\boxed{B}"
+    rows = [{"Question": "2 × 3?", "answer": "6", "Output": text} for text in (r"\boxed{six}", r"\boxed{7}", "Hmm")]
+    (tmp_path / "run.json").write_text(json.dumps(rows))
+    result = cli("eval", tmp_path / "run.json", "--judge", "--out", tmp_path, "--json")
+    assert (means(result), means(result, "judge")) == ({"recorded": 0}, {"recorded": 1 / 3})
+
+
+def test_failed_jobs_count_as_wrong_and_are_retried_on_resume(cli, world, n, tmp_path):
+    command = ("eval", firms(tmp_path / "firms.csv", [n, n + 1]), "--out", tmp_path, "--json")
+    world.reply = lambda prompt: "Hmm" if question(n) in prompt else reply(prompt)
+    failed = cli(*command)
+    [run] = json.loads(failed.stdout)["runs"]
+    assert (failed.returncode, run["failed"], run["scores"]["em"]["mean"]) == (1, 1, 0.5)
+    world.reset()
+    world.reply = lambda prompt: f"{answer(n)}}}"
+    assert means(cli(*command)) == {"search-o1": 1}
+    assert all(question(n) in prompt for prompt in world.prompts)
+
+
+def test_a_task_that_cannot_be_scored_is_refused_before_any_job(cli, client, tmp_path):
+    result = cli("eval", firms(tmp_path / "firms.csv", [1]), "--task", "code", "--out", tmp_path)
+    assert result.returncode == 1
+    assert "there are no tests" in result.stderr or "bubblewrap" in result.stderr
+    assert not list(client.jobs())

@@ -7,6 +7,7 @@ import asyncio
 import json
 import re
 from collections import Counter
+from datetime import UTC, datetime
 from threading import Thread
 
 from aiohttp import web
@@ -65,6 +66,7 @@ class World:
     def reset(self):
         self.reply, self.delay, self.search_reply, self.model_down = reply, 0.0, None, False
         self.prompts, self.queries, self.generating = Counter(), [], 0
+        self.last_asked = {}
 
     def __enter__(self):
         Thread(target=self._loop.run_forever, daemon=True).start()
@@ -108,6 +110,7 @@ class World:
         if self.model_down:
             return web.json_response({"error": {"message": "Loading model"}}, status=503)
         self.prompts[prompt] += 1
+        self.last_asked[prompt] = datetime.now(UTC)
         self.generating += 1
         try:
             output = self.reply(prompt)

@@ -52,8 +52,10 @@ def command(
     task = task or questions.infer_task(rows)
     if task == "code" and (judge or judge_model):
         raise UserError("Code is scored by its tests. Leave out --judge.")
-    asked = [questions.question(row, task, options["seed"] or 0) for row in rows[:limit]]
-    out = out or Path("results") / file.name.partition(".json")[0].removesuffix(file.suffix)
+    asked = [questions.question(row, task, options["seed"] or 0, recorded=is_result) for row in rows[:limit]]
+    out = out or Path("results", file.parent.name.strip("."), Path(file.name.removesuffix(".gz")).stem)
+    if any(given and exports.would_replace(out, given) for given in (file, backoff)):
+        raise UserError(f"The results would replace the input in {out}. Choose another --out.")
     experiment.check_scorer(asked, task)
     prepare_folder(out)
 
@@ -61,7 +63,7 @@ def command(
     if is_result:
         runs = [experiment.recorded("recorded", asked, task)]
         if backoff:
-            spares = [questions.question(row, task, 0) for row in tables.read(backoff)[:limit]]
+            spares = [questions.question(row, task, recorded=True) for row in tables.read(backoff)[:limit]]
             if [one.row.get("id") for one in spares] != [one.row.get("id") for one in asked]:
                 raise UserError(f"{backoff} does not hold the same ids as {file}, in the same order.")
             runs.append(experiment.recorded("direct", spares, task))
@@ -81,8 +83,9 @@ def command(
     else:
         _print(figures)
     click.echo(f"Report: {out / 'report.html'}", err=True)
-    errors = [result.reply.error for run in runs for result in run.results if result.reply.error]
-    if errors and not is_result:
+    results = [result for run in runs for result in run.results]
+    errors = [result.reply.error for result in results if result.reply.error and not is_result]
+    if errors := errors + [result.failure for result in results if result.failure and task != "code"]:
         raise UserError(f"{len(errors)} jobs failed and count as wrong. Run this again to retry. {inert(errors[0])}")
 
 
@@ -95,4 +98,6 @@ def _print(figures: summary.Summary) -> None:
         table = Table(Column(title, overflow="fold"), *columns, box=box.SIMPLE_HEAD)
         for row in rows:
             table.add_row(*map(inert, row))
-        console.print(table)
+        with console.capture() as printed:
+            console.print(table)
+        click.echo(printed.get(), nl=False)  # which copes with an ASCII locale

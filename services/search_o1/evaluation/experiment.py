@@ -66,7 +66,7 @@ def answer(client: Client, questions: Sequence[Question], planned: dict[str, Job
 
 
 def recorded(name: str, questions: Sequence[Question], task: Task) -> Run:
-    """The run in a result file. Its answers are extracted afresh."""
+    """The run in a result file. Its answers are extracted afresh, and not taken from `Pred_Answer`."""
     replies = []
     for row in (question.row for question in questions):
         if "output" not in row.columns:
@@ -74,6 +74,8 @@ def recorded(name: str, questions: Sequence[Question], task: Task) -> Run:
         output, error = clean(str(row.get("output") or "")), str(row.get("joberror") or "")
         searches = len(re.findall(rf"{re.escape(QUERY.close)}\s*<\|begin_search_result", output))
         replies.append(Reply("" if error else scores.extract(output, task), output, error=error, searches=searches))
+    if not any(reply.answer for reply in replies) and "predanswer" not in row.columns:
+        raise row.error("no `Output` up to here holds a boxed answer. To ask these questions, give --method.")
     return Run(name, name, None, scored(questions, replies, task))
 
 
@@ -99,9 +101,9 @@ def judged(client: Client, found: Sequence[Run], model: str | None, journal: Pat
 
     def with_verdict(result: Result) -> Result:
         verdict = verdicts.get(_case(result), Reply())
-        reply = replace(result.reply, error=f"The judge gave no verdict. {verdict.error}") if verdict.error else None
+        failure = verdict.error and f"The judge gave no verdict. {verdict.error}"
         right = scores.score(verdict.answer, ("A", "Yes"), "choice")["em"]
-        return Result(result.question, reply or result.reply, result.scores | {"judge": right})
+        return replace(result, scores=result.scores | {"judge": right}, failure=failure)
 
     return [replace(run, results=list(map(with_verdict, run.results))) for run in found]
 

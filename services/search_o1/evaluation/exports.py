@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
 from statistics import fmean
-from typing import Any
+from typing import Any, get_args
 
-from search_o1.core.request import Task
+from search_o1.core.request import Method, Task
 from search_o1.evaluation import tables
 from search_o1.evaluation.summary import Result, Run, Summary, backed_off, estimates, grouped
 
@@ -23,6 +23,11 @@ def export(folder: Path, runs: Sequence[Run], summary: Summary) -> None:
     for name, content in files.items():
         (folder / f"{name}.json").write_text(tables.as_json(content, indent=2), encoding="utf-8")
     tables.write(folder / "results.csv", [_line(run, result) for run in runs for result in run.results])
+
+
+def would_replace(folder: Path, file: Path) -> bool:
+    ours = {"summary", "results", "journal", "recorded", *get_args(Method)}
+    return file.resolve().parent == folder.resolve() and file.stem.partition("@")[0] in ours
 
 
 def _item(result: Result, task: Task) -> dict[str, Any]:

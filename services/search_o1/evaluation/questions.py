@@ -61,7 +61,7 @@ def paper_limits(path: Path, task: Task, method: Method) -> Limits:
 
 def question_text(row: Row) -> str:
     value = row.get(*QUESTION_COLUMNS)
-    if not isinstance(value, str) or not (text := clean(value).replace("\r\n", "\n").strip()):
+    if not isinstance(value, str) or not (text := clean(value).replace("\r\n", "\n").replace("\xa0", " ").strip()):
         raise row.error("there is no question. It must be text, in a column named `question`.")
     if starter := row.get("startercode"):
         text += f"\n\nComplete this code:\n```python\n{starter}\n```"
@@ -72,9 +72,9 @@ def question_text(row: Row) -> str:
     return text
 
 
-def question(row: Row, task: Task, seed: int) -> Question:
+def question(row: Row, task: Task, seed: int = 0, *, recorded: bool = False) -> Question:
     # Some result files have lost their questions, and can be scored all the same.
-    text = str(row.get(*QUESTION_COLUMNS) or "") if "output" in row.columns else question_text(row)
+    text = str(row.get(*QUESTION_COLUMNS) or "") if recorded else question_text(row)
     if row.get("incorrectanswer1") is not None and not row.get("correctchoice"):
         text, letter = _with_options(row, text, seed)
         row = Row(row.place, {**row.cells, "Correct Choice": letter})
@@ -82,7 +82,7 @@ def question(row: Row, task: Task, seed: int) -> Question:
     if not answers and task != "code":
         raise row.error("there is no answer in a column named `answer`. To run without answers, use `search-o1 batch`.")
     domain = _label(row, "highleveldomain", "domain", "subject", "category", "type", "platform")
-    return Question(row, text, answers, domain, _label(row, "difficulty", "level"))
+    return Question(row, text, answers, domain, _label(row, "difficulty", "level", "writersdifficultyestimate"))
 
 
 def _with_options(row: Row, text: str, seed: int) -> tuple[str, str]:

@@ -2,6 +2,7 @@
 
 import re
 import string
+import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 
@@ -50,8 +51,8 @@ def is_valid(answer: str, golds: Sequence[str], task: Task) -> bool:
 
 def normalise(text: str) -> str:
     """SQuAD's rule, except that an answer such as "The The" is not reduced to nothing."""
-    words = re.sub(r"\b(a|an|the)\b", " ", text.lower().translate(_PUNCTUATION)).split()
-    return " ".join(words or text.lower().split())
+    text = unicodedata.normalize("NFC", text).lower()
+    return " ".join(re.sub(r"\b(a|an|the)\b", " ", text.translate(_PUNCTUATION)).split() or text.split())
 
 
 def uncertainty(output: str) -> Counter[str]:

@@ -21,7 +21,7 @@ class Result:
     reply: Reply
     scores: Scores
     failure: str = ""
-    """Why a program did not pass."""
+    """Why a program did not pass, or the judge gave no verdict."""
 
     def valid(self, task: Task) -> bool:
         return is_valid(self.reply.answer, self.question.answers, task)

@@ -6,6 +6,7 @@ import io
 import json
 import re
 import zlib
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -22,6 +23,7 @@ QUESTION_COLUMNS = ("question", "problem", "questioncontent", "query", "question
 TITLE_ROWS = 50
 
 _NO_DELIMITER = "\x1f"  # in a file of one column, commas and semicolons belong to the questions
+_QUOTING = "Put quotes around a cell that holds the delimiter or a quote, and double the quotes inside it."
 _SPACE = re.compile(r"\s*")
 
 
@@ -75,8 +77,6 @@ def _rows(path: Path) -> Iterator[Row]:
         return _items(path, extra("pyarrow.parquet").read_table(path).to_pylist())
     packed = path.suffix.lower() == ".gz"
     text = (gzip.decompress(path.read_bytes()) if packed else path.read_bytes()).decode("utf-8-sig")
-    if "\0" in text[:100]:
-        raise UserError(f"{path}, line 1: this is not UTF-8 text. Save it as CSV UTF-8 or JSON.")
     suffix = Path(path.stem if packed else path).suffix.lower()
     return _json(path, text) if suffix in (".json", ".jsonl", ".ndjson") else _csv(path, text)
 
@@ -123,8 +123,7 @@ def _csv(path: Path, text: str) -> Iterator[Row]:
     # The widest, because a title can be the word "Questions".
     delimiter, start, header = max(headers, key=lambda found: (sum(map(bool, found[2])), len(found[2])))
     names = [name.strip() for name in header]
-    known = [column(name) for name in names]
-    if twice := next((name for name in names if column(name) and known.count(column(name)) > 1), None):
+    if twice := next((name for name, count in Counter(map(str.lower, names)).items() if name and count > 1), None):
         raise UserError(f"{path}, row {start}: two columns are named `{twice}`.")
     number = 0
     try:
@@ -132,13 +131,11 @@ def _csv(path: Path, text: str) -> Iterator[Row]:
             if number <= start or cells == header:
                 continue
             if any(cell.strip() for cell in cells[len(names) :]):
-                raise csv.Error("it has more cells than the header")
+                raise UserError(f"{path}, row {number}: it has more cells than the header. {_QUOTING}")
             pairs = enumerate(zip_longest(names, cells[: len(names)], fillvalue=""), 1)
             yield Row(f"{path}, row {number}", {name or f"column {n}": v for n, (name, v) in pairs if name or v})
-    except csv.Error as error:
-        number += "more cells" not in str(error)
-        advice = "Put quotes around a cell that holds the delimiter or a quote, and double the quotes inside it."
-        raise UserError(f"{path}, row {number}: {error}. {advice}") from None
+    except csv.Error:
+        raise UserError(f"{path}, row {number + 1}: a quote is unclosed or misplaced. {_QUOTING}") from None
 
 
 def _reader(text: str, delimiter: str, strict: bool) -> Iterator[list[str]]:

@@ -13,7 +13,6 @@ from markdown_it import MarkdownIt
 from markdown_it.rules_inline import StateInline
 from markdown_it.token import Token
 from mdit_py_plugins.dollarmath import dollarmath_plugin
-from mdit_py_plugins.texmath import texmath_plugin
 
 from search_o1.core.text import clean
 
@@ -39,14 +38,22 @@ _ALLOWED = nh3.Cleaner(
 )
 # A macro can double its output with each few characters.
 _DEFINES_MACRO = re.compile(r"\\(?:def|newcommand|newenvironment|DeclareMathOperator)")
-# What models write in the middle of a paragraph and the plugins leave: \[…\], and a \boxed{…} outside any formula.
-_LOOSE_FORMULA = re.compile(
-    r"\\\[(?P<display>(?:[^\\]|\\[^\[\]])++)\\\]|\\boxed\{(?P<boxed>(?:[^{}]|\{(?:[^{}]|\{[^{}]*+\})*+\})++)\}"
+# Forms that models write and the dollar plugin leaves. The plugins' block rules are not used: they miss a formula
+# that follows a line of text.
+_FORMULA = re.compile(
+    r"""\\\( (?P<math_inline> (?: [^\\] | \\[^()] )++ ) \\\)
+    | \\\[ (?P<math_block> (?: [^\\] | \\[^\[\]] )++ ) \\\]
+    | \$[ ] (?P<math_spaced> [^$\n]++ ) (?<=[ ])\$(?!\d)
+    | \\boxed\{ (?P<boxed> (?: [^{}] | \{ (?: [^{}] | \{[^{}]*+\} )*+ \} )++ ) \}""",
+    re.VERBOSE,
 )
+_CODE_OR_DISPLAY = re.compile(r"(```.*?(?:```|\Z))|\\\[(?:[^\\]|\\[^\[\]])++\\\]|\$\$[^$]++\$\$", re.DOTALL)
 
 
 def to_html(text: str) -> str:
-    return _ALLOWED.clean(_MARKDOWN.render(clean(text)))
+    # On one line, a formula's `+ x` cannot be taken for a list, nor its `=` for a heading.
+    joined = _CODE_OR_DISPLAY.sub(lambda match: match[1] or match[0].replace("\n", " "), clean(text))
+    return _ALLOWED.clean(_MARKDOWN.render(joined))
 
 
 def _mathml(tex: str, display: str) -> str:
@@ -61,11 +68,12 @@ def _mathml(tex: str, display: str) -> str:
     return f"<code>{escape(tex)}</code>"
 
 
-def _find_loose_formula(state: StateInline, silent: bool) -> bool:
-    if not (match := _LOOSE_FORMULA.match(state.src, state.pos, state.posMax)):
+def _find_formula(state: StateInline, silent: bool) -> bool:
+    if not (match := _FORMULA.match(state.src, state.pos, state.posMax)):
         return False
     if not silent:
-        state.push("math_block" if match["display"] else "boxed", "", 0).content = match["display"] or match["boxed"]
+        kind = str(match.lastgroup)
+        state.push(kind, "", 0).content = match[kind]
     state.pos = match.end()
     return True
 
@@ -76,13 +84,12 @@ def _render_formula(_: Any, tokens: Sequence[Token], index: int, *__: Any) -> st
         # Set as a formula, a name would lose its spaces.
         content = _mathml(tex, "inline") if re.search(r"[\\_^]", tex) else escape(tex)
         return f"<mark>{content}</mark>"
-    return _mathml(tex, "inline" if kind == "math_inline" else "block")
+    return _mathml(tex, "inline" if kind in ("math_inline", "math_spaced") else "block")
 
 
 # Each use of a reference repeats its whole address, so a short text could give a huge page.
 _MARKDOWN = MarkdownIt("js-default", {"breaks": True, "maxNesting": 20}).disable(["image", "reference"])
-_MARKDOWN.use(texmath_plugin, delimiters="brackets")
-_MARKDOWN.use(dollarmath_plugin, allow_labels=False, allow_space=False, allow_digits=False, double_inline=True)
-_MARKDOWN.inline.ruler.before("escape", "loose_formula", _find_loose_formula)
-for _kind in ("math_inline", "math_inline_double", "math_block", "math_block_eqno", "boxed"):
+_MARKDOWN.use(dollarmath_plugin, allow_space=False, allow_digits=False, double_inline=True).disable("math_block")
+_MARKDOWN.inline.ruler.before("escape", "formula", _find_formula)
+for _kind in ("math_inline", "math_spaced", "math_inline_double", "math_block", "boxed"):
     _MARKDOWN.add_render_rule(_kind, _render_formula)

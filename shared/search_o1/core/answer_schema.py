@@ -33,5 +33,5 @@ def complaint(schema: dict[str, Any], answer: str) -> str | None:
         value = from_json(answer, allow_inf_nan=False)
     except ValueError as error:
         return f"it is not JSON ({error})"
-    error = next(_validator(schema).iter_errors(value), None)
-    return error and f"at /{'/'.join(map(str, error.instance_path))}, {error.message[:300]}"
+    fault = next(_validator(schema).iter_errors(value), None)
+    return f"at /{'/'.join(map(str, fault.instance_path))}, {fault.message[:300]}" if fault else None

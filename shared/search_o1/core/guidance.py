@@ -6,17 +6,19 @@ and the finding is the pages' own sentences around it, so nothing that it makes 
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Literal
 
 from search_o1.core import prompts
 from search_o1.core.markers import FINAL_INFORMATION, Markers, defuse
 from search_o1.core.models import Message, Model, Sampling
-from search_o1.core.sources import Passage
+from search_o1.core.request import Method
+from search_o1.core.sources import Hit, Passage
 from search_o1.core.terms import sentences, terms
 
 SMALL_PARAMETERS = 3_000_000_000
 SAMPLING = Sampling(temperature=0)
-LOOK_CHARS = (1_400, 3_000)
+LOOK_CHARS = (1_200, 3_000)
 RAG_CHARS = 3_000
 READER_TOKENS = 24
 FINDING_SENTENCES = 2
@@ -94,6 +96,11 @@ def examples(markers: Markers, *, with_pages: bool) -> list[Message]:
     return messages
 
 
+def few(hits: Sequence[Hit], method: Method) -> tuple[Hit, ...]:
+    """A small model does better with a few whole passages than with scraps of many."""
+    return tuple(replace(hit, snippet="") if hit.text else hit for hit in hits[: 6 if method == "rag" else 4])
+
+
 def reading(query: str, passages: Sequence[Passage]) -> tuple[Message, ...]:
     page, example_query, answer = READING_EXAMPLE
     return (
@@ -111,7 +118,7 @@ def extract(pointer: str, query: str, shown: Sequence[Passage]) -> str:
     scored = []
     for rank, passage in enumerate(shown):
         title = set(terms(passage.title))
-        for start, end in sentences(passage.text, 30):
+        for start, end in sentences(passage.text, 15):
             held = set(terms(text := passage.text[start:end]))
             fit = len(asked & (held | title)) / max(1, len(asked)), len(said & held) / max(1, len(said))
             about = bool(title) and title <= asked

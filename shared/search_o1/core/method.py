@@ -87,7 +87,11 @@ def advance(state: Progress, event: Input) -> Transition:
         return Transition(state, records, None)
     if not (state.lookup or state.closing) and (limit := _limit_reached(state)):
         state, records = _close(state, *records, Degraded(f"The job reached its limit of {limit}."))
-    return Transition(state, records, planning.next_step(state))
+    step = planning.next_step(state)
+    if not state.trimmed and planning.is_trimmed(state, step):
+        state = replace(state, trimmed=True)
+        records.append(Degraded("A prompt was shortened to fit the model's context."))
+    return Transition(state, records, step)
 
 
 def step_for(state: Progress) -> Step:

@@ -52,6 +52,8 @@ def first_move(turn: str, markers: Markers, *, ended: bool) -> Ask | Forgery | N
         tag = _tag(match, markers)
         if tag in asks:
             nested, opened = opened is not None and not _is_mention(opened), match
+        elif opened and _is_mention(opened) and _is_mention(match) and tag != asks[_tag(opened, markers)].close:
+            opened = None
         elif opened:
             tags = asks[_tag(opened, markers)]
             content = turn[opened.end() : match.start()]
@@ -80,8 +82,8 @@ def _is_mention(match: re.Match[str]) -> bool:
 
 def as_query(content: str) -> str | None:
     """The query on one line, or None for what is no query: a placeholder, punctuation, paragraphs or quoted syntax."""
-    query = " ".join(content.split())
-    prose = "\n\n" in content or len(query) > MAX_QUERY_CHARS or BOX.open in query or END_THINK in query
+    query = " ".join(content.strip("|").split())
+    prose = "\n\n" in content or content.startswith("` ") or len(query) > MAX_QUERY_CHARS or BOX.open in query or END_THINK in query
     filler = _PLACEHOLDER.fullmatch(query) or re.fullmatch(r"[\W_]*(and|or|and end with|and end it with)?[\W_]*", query)
     return None if prose or filler else query
 

@@ -35,8 +35,19 @@ def next_step(state: State) -> Step:
         selection, budgets = _selection(state)
         reasoning = f"{shorten(request.question, 1_000)}\n{reasoning_so_far(state)}"
         everything = state.paper or request.method == "ragent"
-        return Read(lookup.query, lookup.hits, reasoning, selection, budgets, everything, *domains)
+        hits = guidance.few(lookup.hits, request.method) if state.guided else lookup.hits
+        return Read(lookup.query, hits, reasoning, selection, budgets, everything, *domains)
     return _refine(state, lookup)
+
+
+def is_trimmed(state: State, step: Step) -> bool:
+    """Whether the step's prompt had to leave something out."""
+    if isinstance(step, Refine) and state.lookup and state.lookup.looks:
+        return current_look(state) != state.lookup.looks[0]
+    if isinstance(step, Reason):
+        lost_pages = state.request.method == "rag" and documents(state) != state.shown[0]
+        return lost_pages or any(message not in step.messages for message in state.chain)
+    return False
 
 
 def _selection(state: State) -> tuple[Selection, tuple[int, ...]]:

@@ -44,6 +44,8 @@ class State:
     context_cap: int | None = None
     """A lower context size, learned when the server refused a prompt."""
     reader_context_cap: int | None = None
+    trimmed: bool = False
+    """A prompt has been shortened to fit, and the notes say so."""
 
     citations: tuple[Citation, ...] = ()
     shown: tuple[tuple[Passage, ...], ...] = ()

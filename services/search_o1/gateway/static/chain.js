@@ -49,14 +49,14 @@ export class Chain {
         return this.#open(`Search ${data.search}`, data.query);
       case "searched": {
         const search = this.#searches;
-        const summary = `${count(data.hits.length, "hit")} from ${data.provider}${data.cached ? ", cached" : ""}`;
-        return this.#detail(summary, () => hitList(data.hits, search, this.#events));
+        const from = h("p.meta", `From ${data.provider}`, data.cached && ", cached");
+        return this.#detail(count(data.hits.length, "hit"), () => [from, hitList(data.hits, search, this.#events)]);
       }
       case "pages_read":
         return this.#search ?? this.#open("Opened", count(data.pages.length, "page"));
       case "refined":
         this.#detail("Reader’s analysis", () => prose(withoutThinkTags(data.completion.output)));
-        return this.#detail("Reader’s exact prompt", () => exchange(data.completion));
+        return this.#detail("Exact prompt", () => exchange(data.completion));
       case "found":
         return this.#found(seq, data);
       case "repaired":

@@ -35,9 +35,10 @@ export async function jobView({ id, signal, reload }) {
         events.push(data);
         chain.add(data);
         fill(spent, timeline(events));
-        if (kind === "started") job.status = "running";
       }
-      if (kind === "started" || kind === "end") draw();
+      const wakes = job.status === "queued" && !["online", "offline"].includes(kind);
+      if (wakes) job.status = "running";
+      if (wakes || kind === "started" || kind === "end") draw();
     }
   }
 
