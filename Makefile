@@ -43,7 +43,7 @@ bench: install ## Measure questions per simulated GPU, and the stack's own speed
 
 lock: $(BIN)/uv ## Pin every dependency in constraints.txt
 	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate \
-		--extra local --group dev pyproject.toml --output-file constraints.txt
+		--extra local --extra eval --extra mcp --extra otel --group dev pyproject.toml --output-file constraints.txt
 
 $(BIN)/uv:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or later is needed. Name one: make PYTHON=python3.12 …")'
@@ -55,5 +55,6 @@ $(BIN)/uv:
 	@touch $@
 
 .venv/installed-dev: .venv/installed
-	$(BIN)/uv pip install --python .venv --constraint constraints.txt --group dev
+	$(BIN)/uv pip install --python .venv --compile-bytecode --constraint constraints.txt \
+		--editable '.[local,eval,mcp,otel]' --group dev
 	@touch $@

@@ -2,7 +2,13 @@ import os
 
 from hypothesis import settings
 
-pytest_plugins = ["tests.support.loopback", "tests.support.store", "tests.support.stack", "tests.support.servers"]
+pytest_plugins = [
+    "tests.support.loopback",
+    "tests.support.store",
+    "tests.support.stack",
+    "tests.support.servers",
+    "tests.support.browser",
+]
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")

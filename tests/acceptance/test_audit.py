@@ -35,14 +35,17 @@ def test_the_documented_queries_run_as_the_auditor(stack_db, client, world, tena
     world.reply = lambda prompt: reply(prompt).replace("<|end_search_query|>", "|end_search_query|>")
     job = client.ask(question(n))
     why, site, tokens, repaired = (
-        run(stack_db, "SET LOCAL ROLE search_o1_auditor", query.replace("en.wikipedia.org", "127.0.0.1")) for query in QUERIES
+        run(stack_db, "SET LOCAL ROLE search_o1_auditor", query.replace("en.wikipedia.org", "127.0.0.1"))
+        for query in QUERIES
     )
     assert [(row.search, row.query, row.finding, row.quote) for row in why] == [
         (1, f"founder of Firm{n}", fact(f"Firm{n}"), fact(f"Firm{n}")),
         (2, f"birthplace of Person{n}", fact(f"Person{n}"), fact(f"Person{n}")),
     ]
     assert (job.id, job.question) in site
-    assert [row[2:] for row in tokens if row.tenant == tenant] == [(1, job.usage.prompt_tokens, job.usage.output_tokens)]
+    assert [row[2:] for row in tokens if row.tenant == tenant] == [
+        (1, job.usage.prompt_tokens, job.usage.output_tokens)
+    ]
     assert [row.fault for row in repaired if row.job_id == job.id] == ["misspelt_marker"] * 2
 
 
@@ -74,7 +77,10 @@ def test_the_database_refuses_changes_to_a_trace(stack_db, job):
 @pytest.mark.parametrize(
     ("tampering", "verdict"),
     [
-        ("UPDATE events SET data = replace(data::text, 'founder', 'owner')::json WHERE job_id = :job AND seq = 4", "Event 4 "),
+        (
+            "UPDATE events SET data = replace(data::text, 'founder', 'owner')::json WHERE job_id = :job AND seq = 4",
+            "Event 4 ",
+        ),
         ("UPDATE events SET at = at - interval '1 s' WHERE job_id = :job AND seq = 3", "Event 3 "),
         ("UPDATE texts SET body = body || '!' WHERE body LIKE :firm || '%Paragraph 29%'", "Event 6 "),
         ("DELETE FROM events WHERE job_id = :job AND seq = 7", "Event 7 was removed"),
@@ -147,9 +153,16 @@ def test_retention_erases_only_jobs_that_ended_long_enough_ago(stack_db, client,
 
 def test_a_backup_restores_whole(stack, database_url, client, job, tenant, tmp_path):
     tools, dump = programs.install(programs.POSTGRES, ""), tmp_path / "search-o1.dump"
-    run(restored := database.connect(database_url), "DO $$ BEGIN CREATE ROLE search_o1_auditor; EXCEPTION WHEN duplicate_object THEN END $$")
-    subprocess.run([tools / "pg_dump", "--format=custom", f"--file={dump}", stack.env["SEARCH_O1_DATABASE_URL"]], check=True)
-    subprocess.run([tools / "pg_restore", "--no-owner", "--exit-on-error", f"--dbname={database_url}", dump], check=True)
+    run(
+        restored := database.connect(database_url),
+        "DO $$ BEGIN CREATE ROLE search_o1_auditor; EXCEPTION WHEN duplicate_object THEN END $$",
+    )
+    subprocess.run(
+        [tools / "pg_dump", "--format=custom", f"--file={dump}", stack.env["SEARCH_O1_DATABASE_URL"]], check=True
+    )
+    subprocess.run(
+        [tools / "pg_restore", "--no-owner", "--exit-on-error", f"--dbname={database_url}", dump], check=True
+    )
     assert Trace(job=jobs.get(restored, tenant, job.id), events=trace.read(restored, job.id)) == client.trace(job.id)
     with pytest.raises(IntegrityError):
         run(restored, "DELETE FROM events")

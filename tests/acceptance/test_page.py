@@ -10,7 +10,6 @@ from playwright.async_api import expect
 from selectolax.lexbor import LexborHTMLParser
 from sqlalchemy import text
 
-from tests.support.browser import browser, page  # noqa: F401
 from tests.support.world import answer, fact, question, reply
 
 in_browser = pytest.mark.asyncio(loop_scope="module")
@@ -79,7 +78,9 @@ async def test_a_question_is_asked_and_its_citation_opened_by_keyboard_alone(pag
 
 @in_browser
 async def test_a_live_job_survives_a_reload_and_can_be_cancelled_and_retried(page, client, world, n):
-    world.reply = lambda prompt: (setattr(world, "delay", 600 * (f"search_result|>Firm{n}" in prompt)), reply(prompt))[1]
+    world.reply = lambda prompt: (setattr(world, "delay", 600 * (f"search_result|>Firm{n}" in prompt)), reply(prompt))[
+        1
+    ]
     await page.get_by_label("Question").fill(question(n))
     await press(page, "Ask")
     await expect(page.locator(".finding")).to_have_text([fact(f"Firm{n}")])
@@ -186,7 +187,10 @@ async def test_filters_narrow_the_list_and_outlast_a_reload(page, client, world,
     client.ask(direct, method="direct")
     world.reply = lambda prompt: reply(prompt) if prompt.endswith("\\boxed{") else "I will not say."
     client.ask(repaired)
-    today, titles = date.fromisoformat(await page.evaluate("new Date().toLocaleDateString('sv')")), page.locator(".title")
+    today, titles = (
+        date.fromisoformat(await page.evaluate("new Date().toLocaleDateString('sv')")),
+        page.locator(".title"),
+    )
 
     await page.get_by_role("link", name="Jobs").click()
     await page.get_by_label("Ungrounded").check()

@@ -13,7 +13,12 @@ from search_o1.core.sources import Page, PageFailure
 from tests.support.method import ANSWER, ASK, CHAT, FACT, FINDING, MODEL, PAGE, THINKER, Cut, run
 
 LONG_PAGES = [
-    Page(f"https://long.example/{n}", f"Page {n}", "", " ".join(f"Tamble source note {n}-{i} is {i * 7919}." for i in range(900)))
+    Page(
+        f"https://long.example/{n}",
+        f"Page {n}",
+        "",
+        " ".join(f"Tamble source note {n}-{i} is {i * 7919}." for i in range(900)),
+    )
     for n in range(10)
 ]
 
@@ -129,10 +134,15 @@ def test_a_repeated_query_gets_a_notice_and_soon_a_call_for_the_answer():
     assert prompts.REPEATED in job.prompts("reason")[2]
 
 
-@pytest.mark.parametrize(("limits", "searches"), [(Limits(), 10), (Limits(searches=0), 0), (Limits(turns=2), 2), (Limits(tokens=1), 1)])
+@pytest.mark.parametrize(
+    ("limits", "searches"), [(Limits(), 10), (Limits(searches=0), 0), (Limits(turns=2), 2), (Limits(tokens=1), 1)]
+)
 def test_a_model_that_would_search_for_ever_meets_a_limit_and_answers(limits, searches):
     numbers = count()
-    job = run(lambda s: "Orrin}" if s.messages[-1].text.endswith("{") else Cut(QUERY.around(f"q{next(numbers)}")), limits=limits)
+    job = run(
+        lambda s: "Orrin}" if s.messages[-1].text.endswith("{") else Cut(QUERY.around(f"q{next(numbers)}")),
+        limits=limits,
+    )
     assert (len(job.queries), job.end.answer) == (searches, "Orrin")
     assert job.of("degraded") or prompts.NO_MORE_SEARCHES in job.prompts("reason")[-1]
 
@@ -144,7 +154,13 @@ def test_a_turn_cut_by_its_token_limit_is_continued_and_half_a_query_is_not_sear
     assert job.faults == ["truncated"] * early
 
 
-@pytest.mark.parametrize("line", [lambda _: "Wait, let me check again.\n", lambda n: f"Attempt {n}: I should check that once more, to be quite sure.\n"])
+@pytest.mark.parametrize(
+    "line",
+    [
+        lambda _: "Wait, let me check again.\n",
+        lambda n: f"Attempt {n}: I should check that once more, to be quite sure.\n",
+    ],
+)
 def test_a_loop_is_cut_out_and_the_answer_asked_for(line):
     job = run([Cut("".join(map(line, range(100)))), "Orrin}"], model=THINKER)
     assert (job.faults, job.end.answer, job.end.text) == (["loop"], "Orrin", "My final answer is:\n\\boxed{Orrin}")
@@ -211,7 +227,12 @@ def test_the_last_conclusion_outside_the_thinking_counts(output):
 
 @pytest.mark.parametrize("model", [THINKER, replace(CHAT, opens_thinking=True)])
 @pytest.mark.parametrize(
-    "output", ["Secret **Final Information** Secret</think>Secret.", Cut("Secret **Final Information** Secret"), Cut("Secret again. " * 900)]
+    "output",
+    [
+        "Secret **Final Information** Secret</think>Secret.",
+        Cut("Secret **Final Information** Secret"),
+        Cut("Secret again. " * 900),
+    ],
 )
 def test_a_reader_that_does_not_conclude_is_asked_to(model, output):
     job = run([ASK, ANSWER], [output, FACT], model=model)
@@ -224,7 +245,10 @@ def test_a_reader_that_says_nothing_at_all_is_not_taken_to_have_found_nothing():
 
 
 def test_a_finding_has_a_size_limit():
-    assert len(run([ASK, ANSWER], ["**Final Information** " + musing(0)]).of("found")[0].finding) == method.MAX_FINDING_CHARS
+    assert (
+        len(run([ASK, ANSWER], ["**Final Information** " + musing(0)]).of("found")[0].finding)
+        == method.MAX_FINDING_CHARS
+    )
 
 
 def test_a_fact_that_no_page_holds_is_not_cited():
@@ -281,7 +305,8 @@ def test_a_question_that_cannot_fit_fails_with_the_cause():
 
 @pytest.mark.parametrize("method_name", ["search-o1", "rag", "ragent"])
 @pytest.mark.parametrize(
-    "token", [RESULT.close, QUERY.open, "<|im_end|>", "</think>", "<｜User｜>", "<start_of_turn>", "[/INST]", "<|<|im_end|>|>"]
+    "token",
+    [RESULT.close, QUERY.open, "<|im_end|>", "</think>", "<｜User｜>", "<start_of_turn>", "[/INST]", "<|<|im_end|>|>"],
 )
 def test_outside_text_stays_text(method_name, token):
     def job(text):

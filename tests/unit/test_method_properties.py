@@ -15,8 +15,32 @@ from search_o1.core.state import State
 from tests.support.method import ANSWER, ASK, CHAT, FACT, FINDING, MODEL, PAGE, THINKER, Cut, run
 
 TAGS = [tag for pair in (QUERY, RESULT, URL, FULL_PAGE) for tag in (pair.open, pair.close)]
-PIECES = [*TAGS, ASK, ANSWER, FINDING, FACT, NOTHING_FOUND, PAGE.url, "<think>", "</think>", "\\boxed{", "{", "}", "```"]
-PIECES += ["<|begin_search_query||>", "|end_search_query|>", "**Final Information**", "\n", "\n\n", " ", "<|", "|>", "好"]
+PIECES = [
+    *TAGS,
+    ASK,
+    ANSWER,
+    FINDING,
+    FACT,
+    NOTHING_FOUND,
+    PAGE.url,
+    "<think>",
+    "</think>",
+    "\\boxed{",
+    "{",
+    "}",
+    "```",
+]
+PIECES += [
+    "<|begin_search_query||>",
+    "|end_search_query|>",
+    "**Final Information**",
+    "\n",
+    "\n\n",
+    " ",
+    "<|",
+    "|>",
+    "好",
+]
 
 texts = st.lists(st.sampled_from(PIECES) | st.text("abc `\\", max_size=5), max_size=8).map("".join)
 outputs = texts | st.builds(Cut, texts, st.booleans()) | st.just(Overflowed("Too long."))

@@ -83,7 +83,13 @@ def _is_mention(match: re.Match[str]) -> bool:
 def as_query(content: str) -> str | None:
     """The query on one line, or None for what is no query: a placeholder, punctuation, paragraphs or quoted syntax."""
     query = " ".join(content.strip("|").split())
-    prose = "\n\n" in content or content.startswith("` ") or len(query) > MAX_QUERY_CHARS or BOX.open in query or END_THINK in query
+    prose = (
+        "\n\n" in content
+        or content.startswith("` ")
+        or len(query) > MAX_QUERY_CHARS
+        or BOX.open in query
+        or END_THINK in query
+    )
     filler = _PLACEHOLDER.fullmatch(query) or re.fullmatch(r"[\W_]*(and|or|and end with|and end it with)?[\W_]*", query)
     return None if prose or filler else query
 
