@@ -8,12 +8,15 @@ x-container: &container
   logging:
     driver: local  # which rotates
 
-# Each service reads all of .env, so this blanks every secret, and a service names again those that it needs.
-x-environment: &environment
+x-addresses: &addresses
   SEARCH_O1_DATABASE_URL: ${SEARCH_O1_DATABASE_URL:-postgresql://search_o1:${POSTGRES_PASSWORD:?run make up}@postgres:5432/search_o1}
   SEARCH_O1_REDIS_URL: ${SEARCH_O1_REDIS_URL:-redis://:${REDIS_PASSWORD:?run make up}@redis:6379/0}
   SEARCH_O1_MODEL_URL: ${SEARCH_O1_MODEL_URL:-http://model:8000/v1}
   SEARCH_O1_SEARXNG_URL: ${SEARCH_O1_SEARXNG_URL:-http://searxng:8080}
+
+# Each service reads all of .env, so this blanks every secret, and a service names again those that it needs.
+x-environment: &environment
+  <<: *addresses
   SEARCH_O1_METRICS_PORT: ${SEARCH_O1_METRICS_PORT:-9100}
   SEARCH_O1_API_KEY: ""
   SEARCH_O1_MODEL_API_KEY: ""
@@ -128,6 +131,16 @@ services:
     <<: *worker
     command: [serve, doc-reasoner, --host, 0.0.0.0]
     environment: *model-environment
+
+  # Only on request, with every key: docker compose run --rm doctor
+  doctor:
+    <<: *ours
+    profiles: [doctor]
+    command: [doctor]
+    restart: "no"
+    environment:
+      <<: *addresses
+      SEARCH_O1_URL: http://gateway:8080
 
   postgres:
     <<: *container

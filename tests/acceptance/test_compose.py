@@ -9,11 +9,14 @@ from pathlib import Path
 import psycopg
 
 from search_o1.client import Client
+from search_o1.core.markers import QUERY
 from search_o1.local import programs, servers
 from search_o1.local.child import Child, free_port
 from search_o1.local.stack import SERVICES
 from tests.support.deploy import compose_services, output, run, write_env
 from tests.support.world import World, answer, question
+
+CELERY_FAREWELL = "\nworker: Warm shutdown (MainProcess)\n"  # on standard output; the logs are on standard error
 
 
 def as_process(name, service, folder, addresses, entrypoint=()):
@@ -39,7 +42,7 @@ def as_process(name, service, folder, addresses, entrypoint=()):
 
 def test_the_compose_services_answer_with_two_replicas_of_each_worker(tmp_path):
     env = write_env(tmp_path, COMPOSE_PROFILES="gpu", SEARCH_O1_FETCH_ALLOW="127.0.0.1/32")
-    services = compose_services(tmp_path)
+    services = compose_services(tmp_path) | compose_services(tmp_path, "doctor")
     (tmp_path / "secrets").mkdir()
     (tmp_path / "secrets/postgres").write_text(services["postgres"]["environment"]["POSTGRES_PASSWORD"])
     port, redis_port = str(free_port()), str(free_port())
@@ -54,6 +57,7 @@ def test_the_compose_services_answer_with_two_replicas_of_each_worker(tmp_path):
             addresses = {"@postgres:5432": f"@127.0.0.1:{connection.info.port}"}
         addresses |= {"@redis:6379": f"@127.0.0.1:{redis_port}", "0.0.0.0": "127.0.0.1", "8080": port}
         addresses |= {"http://model:8000": world.url, "http://searxng:8080": world.url}
+        addresses |= {"http://gateway:8080": f"http://127.0.0.1:{port}"}
         exits.enter_context(as_process("redis", services["redis"], tmp_path, {}))
         migrate = as_process("migrate", services["migrate"], tmp_path, addresses, ["search-o1"])
         output(*migrate.command, env=migrate.env)
@@ -71,12 +75,17 @@ def test_the_compose_services_answer_with_two_replicas_of_each_worker(tmp_path):
 
         with Client(f"http://127.0.0.1:{port}", env["SEARCH_O1_API_KEY"]) as client:
             jobs = [client.wait(job.id) for job in [client.submit(question(n)) for n in range(8)]]
+        world.reply = lambda prompt: QUERY.around("founder")
+        doctor = as_process("doctor", services["doctor"], tmp_path, addresses, ["search-o1"])
+        examined = run(*doctor.command, env=doctor.env | {"HOME": str(tmp_path)})
         for child in children:
             child.ask_to_stop()
         for child in children:
             child.reap()
 
     assert [(job.answer, job.grounded) for job in jobs] == [(answer(n), True) for n in range(8)]
+    assert examined.returncode == 0, examined.stdout
     assert [child.process.returncode for child in children[1:]] == [0] * 8
-    lines = [json.loads(line) for child in children for line in child.log.read_text().splitlines()]
+    logs = "".join(child.log.read_text() for child in children).replace(CELERY_FAREWELL, "")
+    lines = [json.loads(line) for line in logs.splitlines()]
     assert sorted(line["job"] for line in lines if "answered" in line["message"]) == sorted(str(j.id) for j in jobs)

@@ -36,14 +36,14 @@ def write_env(folder, target="compose", **given):
     return dotenv_values(folder / ".env")
 
 
-def compose_config(folder):
+def compose_config(folder, *names):
     shutil.copy(ROOT / "docker-compose.yml", folder)
     program = programs.install("docker-compose 5.5.*", "DOCKER_COMPOSE") / "docker-compose"
-    return run(program, "config", "--format=json", cwd=folder, env={"PATH": os.defpath, "HOME": str(folder)})
+    return run(program, "config", "--format=json", *names, cwd=folder, env={"PATH": os.defpath, "HOME": str(folder)})
 
 
-def compose_services(folder):
-    result = compose_config(folder)
+def compose_services(folder, *names):
+    result = compose_config(folder, *names)
     assert (result.returncode, result.stderr) == (0, "")
     return json.loads(result.stdout)["services"]
 
