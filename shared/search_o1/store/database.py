@@ -1,12 +1,18 @@
 """Connecting to Postgres."""
 
+from collections.abc import Sequence
 from enum import Enum
+from typing import Any
 
-from sqlalchemy import Engine, create_engine, func, make_url, select
+from sqlalchemy import Engine, Executable, create_engine, make_url, text
 from sqlalchemy.exc import ArgumentError, InterfaceError, OperationalError
 from sqlalchemy.exc import TimeoutError as PoolTimeout
 
 from search_o1.errors import UserError
+
+REVISION = "0004"
+"""The last migration."""
+NOT_MIGRATED = "The database is empty or out of date. Run `search-o1 migrate`."
 
 UNAVAILABLE = (OperationalError, InterfaceError, PoolTimeout)
 """What is raised while Postgres is down or restarting. Worth retrying."""
@@ -36,6 +42,13 @@ def connect(url: str, connections: int = 8, *, pre_ping: bool = False) -> Engine
     )
 
 
-def is_migrated(db: Engine) -> bool:
+def run(db: Engine, statement: Executable, **values: Any) -> Sequence[Any]:
+    """One statement in one round trip. A transaction takes three, and its rollback drops the prepared statements."""
     with db.connect() as connection:
-        return connection.scalar(select(func.to_regclass("jobs"))) is not None
+        return connection.execution_options(isolation_level="AUTOCOMMIT").execute(statement, values).all()
+
+
+def is_migrated(db: Engine) -> bool:
+    """A later revision counts, so that old replicas keep serving during an upgrade."""
+    [(versioned,)] = run(db, text("SELECT to_regclass('alembic_version')"))
+    return bool(versioned and run(db, text("SELECT FROM alembic_version WHERE version_num >= :ours"), ours=REVISION))

@@ -11,6 +11,7 @@ from search_o1.core.events import Cancelled, Resumed
 from search_o1.core.job import UNFINISHED, Batch, BatchPage, Job, JobPage, Status
 from search_o1.core.request import Method, Strict, Text
 from search_o1.store import submissions, trace, webhooks
+from search_o1.store.database import run
 from search_o1.store.keys import Caller
 from search_o1.store.schema import batches, jobs, steps
 from search_o1.store.trace import Tip
@@ -40,9 +41,8 @@ class Filter(Paging):
 
 
 def get(db: Engine, tenant: str, job: UUID) -> Job | None:
-    with db.connect() as connection:
-        row = connection.execute(_GET, {"id": job, "tenant": tenant}).mappings().first()
-    return _job(row) if row else None
+    rows = run(db, _GET, id=job, tenant=tenant)
+    return _job(rows[0]._mapping) if rows else None
 
 
 def find(db: Engine, tenant: str, wanted: Filter) -> JobPage:

@@ -15,7 +15,7 @@ from search_o1.core.events import Event
 from search_o1.core.retries import SUSPECT_CRASHES, Trouble
 from search_o1.core.steps import Stage
 from search_o1.store import trace
-from search_o1.store.database import Lock
+from search_o1.store.database import Lock, run
 from search_o1.store.trace import Tip
 
 _TICKET = f"job_id, stage, attempt, crashes >= {SUSPECT_CRASHES}"
@@ -62,23 +62,25 @@ _RENEW = text("""
 UPDATE steps SET due = now() + make_interval(secs => :lease) WHERE attempt = ANY(:attempts) RETURNING attempt
 """)
 
-_FENCE = "WHERE job_id = :job AND attempt = :attempt"
+_FENCE = "WHERE job_id = (TABLE locked) AND attempt = :attempt"
 
-_ADVANCE = text(f"""
+_ADVANCE = trace.appending(f"""
 UPDATE steps SET stage = :stage, state = :state, attempt = DEFAULT, phase = 'sent', due = now(),
     retries = 0, failures = 0, crashes = 0, cause = NULL, troubled_since = NULL
 {_FENCE} RETURNING {_TICKET}
 """)
 
-_DEFER = text(f"""
+_DEFER = trace.appending(f"""
 UPDATE steps SET attempt = DEFAULT, phase = 'resting', due = now() + make_interval(secs => :delay), cause = :cause,
     retries = :retries, failures = :failures, crashes = :crashes, troubled_since = coalesce(troubled_since, now())
 {_FENCE} RETURNING {_TICKET}
 """)
 
-_HAND_BACK = text(f"UPDATE steps SET attempt = DEFAULT, phase = 'sent', due = now() {_FENCE} RETURNING {_TICKET}")
+_HAND_BACK = trace.appending(
+    f"UPDATE steps SET attempt = DEFAULT, phase = 'sent', due = now() {_FENCE} RETURNING {_TICKET}"
+)
 
-_FINISH = text(f"DELETE FROM steps {_FENCE} RETURNING {_TICKET}")
+_FINISH = trace.appending(f"DELETE FROM steps {_FENCE} RETURNING {_TICKET}")
 
 # After a restart of Postgres, live workers get a moment to renew the leases that ran out while it was down.
 _EXPIRED = text(f"""
@@ -131,13 +133,13 @@ def admit(db: Engine, window: int) -> list[Ticket]:
 
 
 def claim(db: Engine, ticket: Ticket, lease: float) -> Claim | None:
-    rows = _run(db, _CLAIM, job=ticket.job, attempt=ticket.attempt, lease=lease)
+    rows = run(db, _CLAIM, job=ticket.job, attempt=ticket.attempt, lease=lease)
     return _claim(rows[0]) if rows else None
 
 
 def renew(db: Engine, attempts: Collection[int], lease: float) -> set[int]:
     """The attempts that are still wanted. The others were cancelled or superseded."""
-    return {row.attempt for row in _run(db, _RENEW, attempts=list(attempts), lease=lease)}
+    return {row.attempt for row in run(db, _RENEW, attempts=list(attempts), lease=lease)}
 
 
 def commit(
@@ -162,37 +164,27 @@ def hand_back(db: Engine, claim: Claim) -> Ticket | None:
 
 
 def expired(db: Engine) -> list[Claim]:
-    return [_claim(row) for row in _run(db, _EXPIRED)]
+    return [_claim(row) for row in run(db, _EXPIRED)]
 
 
 def overdue(db: Engine) -> list[Claim]:
-    return [_claim(row) for row in _run(db, _OVERDUE)]
+    return [_claim(row) for row in run(db, _OVERDUE)]
 
 
 def unclaimed(db: Engine) -> dict[Stage, int]:
-    return dict(_run(db, _UNCLAIMED))
+    return dict(run(db, _UNCLAIMED))
 
 
 def send_due(db: Engine, lossy: Collection[Stage]) -> list[Ticket]:
     """Steps whose wait is over, and unclaimed ones in the stages that have lost messages."""
-    return [Ticket(*row) for row in _run(db, _SEND_DUE, lossy=list(lossy))]
+    return [Ticket(*row) for row in run(db, _SEND_DUE, lossy=list(lossy))]
 
 
 def _write(
     db: Engine, claim: Claim, events: Sequence[Event], seconds: float, change: TextClause, **values: Any
 ) -> Ticket | None:
-    with db.connect() as connection:
-        if not trace.append(connection, claim.tip, events, seconds):
-            return None
-        if not (row := connection.execute(change, {"job": claim.tip.job, "attempt": claim.attempt, **values}).first()):
-            return None  # leaving without a commit takes the events back
-        connection.commit()
-        return Ticket(*row)
-
-
-def _run(db: Engine, statement: TextClause, **values: Any) -> Sequence[Any]:
-    with db.begin() as connection:
-        return connection.execute(statement, values).all()
+    rows = run(db, change, **trace.values(claim.tip, events, seconds), attempt=claim.attempt, **values)
+    return Ticket(*rows[0]) if rows else None
 
 
 def _claim(row: Any) -> Claim:

@@ -3,24 +3,38 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from typing import Any
 from uuid import UUID
 
 from pydantic_core import to_json
-from sqlalchemy import Connection, Engine, text
+from sqlalchemy import Connection, Engine, TextClause, text
 
 from search_o1.core import ledger
 from search_o1.core.events import Event
 from search_o1.core.job import summarise
 from search_o1.core.ledger import Entry
+from search_o1.store.database import run
 
-# Adds nothing unless the trace still ends where the caller thinks. Locks the job's row, which every writer does first.
-_APPEND = text("""
-WITH job AS (
+
+def appending(change: str) -> TextClause:
+    """A statement that takes `values`, adds the events and brings the job's row up to date.
+
+    It does nothing unless the trace still ends where the caller thinks, and `change` returns a row for the job that
+    is `locked`. Every writer locks the job's row first.
+    """
+    return text(f"""
+WITH locked AS (
+    SELECT id AS job_id FROM jobs WHERE id = :job AND events = :seq FOR NO KEY UPDATE
+), changed AS (
+    {change}
+), job AS (
     UPDATE jobs SET events = :length, head = :head, notes = notes || CAST(:notes AS text[]),
         prompt_tokens = prompt_tokens + :prompt_tokens, cached_tokens = cached_tokens + :cached_tokens,
         output_tokens = output_tokens + :output_tokens, model_calls = model_calls + :model_calls,
-        searches = searches + :searches, repairs = repairs + :repairs
-    WHERE id = :job AND events = :seq RETURNING id
+        searches = searches + :searches, repairs = repairs + :repairs,
+        status = coalesce(:status, status), ended_at = CASE WHEN :ended THEN now() END, error = :error,
+        answer = :answer, text = :text, citations = CAST(:citations AS jsonb), answer_quoted = :answer_quoted
+    WHERE id = (SELECT job_id FROM changed) RETURNING id
 ), new AS (
     SELECT id, key AS hash, value AS body FROM job, json_each_text(CAST(:texts AS json)) ORDER BY key
 ), stored AS (
@@ -32,14 +46,11 @@ WITH job AS (
     SELECT id, seq, kind, at, seconds, CAST(data AS json), hash FROM job, json_to_recordset(CAST(:entries AS json))
         AS entry(seq integer, kind text, at timestamptz, seconds float8, data text, hash text)
 )
-SELECT id FROM job
+TABLE changed
 """)
 
-_SET_STATUS = text("""
-UPDATE jobs SET status = :status, ended_at = CASE WHEN :ended THEN now() END, error = :error,
-    answer = :answer, text = :text, citations = CAST(:citations AS jsonb), answer_quoted = :answer_quoted
-WHERE id = :job
-""")
+
+_APPEND = appending("TABLE locked")
 
 _ENTRIES = text("""
 SELECT seq, kind, at, seconds, data, hash FROM events WHERE job_id = :job AND seq > :after ORDER BY seq
@@ -57,40 +68,37 @@ class Tip:
     head: str
 
 
-def append(connection: Connection, tip: Tip, events: Sequence[Event], seconds: float = 0.0) -> bool:
-    """Add events and bring the job's row up to date. False if the trace has moved on, or the job is gone."""
+def append(connection: Connection, tip: Tip, events: Sequence[Event]) -> bool:
+    """False if the trace has moved on, or the job is gone."""
+    return connection.execute(_APPEND, values(tip, events)).first() is not None
+
+
+def values(tip: Tip, events: Sequence[Event], seconds: float = 0.0) -> dict[str, Any]:
+    """Nothing follows a job's last event but `Resumed`, so each append may set the whole outcome."""
     sealed, texts = ledger.seal(tip.job, tip.seq, tip.head, events, datetime.now(UTC), round(seconds, 6))
     summary = summarise(events)
-    row = {
+    answered = summary.answered
+    return {
         "job": tip.job,
         "seq": tip.seq,
         "length": tip.seq + len(sealed),
         "head": sealed[-1].hash if sealed else tip.head,
-        "notes": summary.notes,
         "texts": to_json(texts).decode(),
         "entries": to_json(sealed).decode(),
+        "notes": summary.notes,
+        **vars(summary.usage),
+        "status": summary.status,
+        "ended": summary.status not in (None, "queued"),
+        "error": summary.error,
+        "answer": answered and answered.answer,
+        "text": answered and answered.text,
+        "citations": to_json(answered.citations if answered else []).decode(),
+        "answer_quoted": bool(answered and answered.answer_quoted),
     }
-    if not connection.execute(_APPEND, row | vars(summary.usage)).first():
-        return False
-    if summary.status:
-        answered = summary.answered
-        outcome = {
-            "job": tip.job,
-            "status": summary.status,
-            "ended": summary.status != "queued",
-            "error": summary.error,
-            "answer": answered and answered.answer,
-            "text": answered and answered.text,
-            "citations": to_json(answered.citations if answered else []).decode(),
-            "answer_quoted": bool(answered and answered.answer_quoted),
-        }
-        connection.execute(_SET_STATUS, outcome)
-    return True
 
 
 def read(db: Engine, job: UUID, after: int = 0) -> list[Entry]:
-    with db.connect() as connection:
-        rows = connection.execute(_ENTRIES, {"job": job, "after": after}).all()
-        hashes = [digest for row in rows for digest in ledger.references(row.data)]
-        texts: dict[str, str] = dict(connection.execute(_TEXTS, {"hashes": hashes}).all()) if hashes else {}
+    rows = run(db, _ENTRIES, job=job, after=after)
+    hashes = [digest for row in rows for digest in ledger.references(row.data)]
+    texts: dict[str, str] = dict(run(db, _TEXTS, hashes=hashes)) if hashes else {}
     return [Entry(r.seq, r.kind, r.at.astimezone(UTC), r.seconds, ledger.unpack(r.data, texts), r.hash) for r in rows]

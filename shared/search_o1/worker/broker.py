@@ -61,7 +61,12 @@ class Broker:
             broker_connection_retry_on_startup=True,
             broker_connection_max_retries=None,
             broker_channel_error_retry=True,
-            broker_transport_options={"socket_timeout": TIMEOUT_SECONDS, "max_retries": 1, "priority_steps": [0]},
+            broker_transport_options={
+                "socket_timeout": TIMEOUT_SECONDS,
+                "max_retries": 1,
+                "priority_steps": [0],
+                "ack_emulation": False,  # Redis need keep no copy of a message in hand: the lease covers it
+            },
         )
 
     def send(self, tickets: Iterable[Ticket]) -> None:

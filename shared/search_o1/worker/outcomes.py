@@ -44,7 +44,8 @@ class Outcomes:
         if ticket := steps.commit(self.db, claim, events, seconds, stage, _STATE.dump_json(state).decode()):
             self._observe(claim, events, seconds)
             self.broker.send([ticket])
-            self.broker.announce(News(claim.tip.job))
+            if claim.interactive:
+                self.broker.announce(News(claim.tip.job))
 
     def end(self, claim: Claim, events: Sequence[Event], seconds: float = 0.0) -> None:
         if steps.finish(self.db, claim, events, seconds):
