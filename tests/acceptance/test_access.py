@@ -32,6 +32,15 @@ def test_a_new_key_is_stored_hashed_cannot_erase_and_can_be_revoked(stack, stack
             client.job(job.id)
 
 
+def test_a_key_that_cannot_read_learns_nothing_from_submitting_or_cancelling(api, client, stack_db, tenant, n):
+    keys.add(stack_db, secret := keys.new_secret(), tenant, ["submit"])
+    blind = {"Authorization": f"Bearer {secret}", "Idempotency-Key": "once"}
+    job = client.wait(api.post("/v1/jobs", json={"question": question(n)}, headers=blind).json()["id"])
+    again = api.post("/v1/jobs", json={"question": question(n)}, headers=blind)
+    for reply in again, api.post(f"/v1/jobs/{job.id}/cancel", headers=blind):
+        assert reply.json()["status"] == "succeeded" and job.answer not in reply.text and "Firm" not in reply.text
+
+
 def test_a_tenant_reaches_only_its_own(stack, api, n):
     with Client(stack.url, stack.api_key) as other:
         batch = other.submit_batch([JobRequest(question=question(n))])

@@ -82,7 +82,7 @@ def test_the_database_refuses_changes_to_a_trace(stack_db, job):
             "Event 4 ",
         ),
         ("UPDATE events SET at = at - interval '1 s' WHERE job_id = :job AND seq = 3", "Event 3 "),
-        ("UPDATE texts SET body = body || '!' WHERE body LIKE :firm || '%Paragraph 29%'", "Event 6 "),
+        ("UPDATE texts SET body = body || '!' WHERE body LIKE '%' || :firm || ' %Paragraph 29%'", "Event 6 "),
         ("DELETE FROM events WHERE job_id = :job AND seq = 7", "Event 7 was removed"),
         ("DELETE FROM events WHERE job_id = :job AND seq >= 15", "Event 15 was removed"),
         ("UPDATE jobs SET answer = 'Elsewhere' WHERE id = :job", "answer was altered"),

@@ -16,8 +16,6 @@ from search_o1.local.stack import SERVICES
 from tests.support.deploy import compose_services, output, run, write_env
 from tests.support.world import World, answer, question
 
-CELERY_FAREWELL = "\nworker: Warm shutdown (MainProcess)\n"  # on standard output; the logs are on standard error
-
 
 def as_process(name, service, folder, addresses, entrypoint=()):
     """A service with its addresses rewritten, which is ready when its own health check passes."""
@@ -86,6 +84,6 @@ def test_the_compose_services_answer_with_two_replicas_of_each_worker(tmp_path):
     assert [(job.answer, job.grounded) for job in jobs] == [(answer(n), True) for n in range(8)]
     assert examined.returncode == 0, examined.stdout
     assert [child.process.returncode for child in children[1:]] == [0] * 8
-    logs = "".join(child.log.read_text() for child in children).replace(CELERY_FAREWELL, "")
+    logs = "".join(child.log.read_text() for child in children)
     lines = [json.loads(line) for line in logs.splitlines()]
     assert sorted(line["job"] for line in lines if "answered" in line["message"]) == sorted(str(j.id) for j in jobs)

@@ -5,7 +5,9 @@ import signal
 import pytest
 from redis import Redis
 
+from search_o1.client import Client, JobRequest
 from search_o1.core.audit import replay
+from search_o1.local.stack import run_stack
 from tests.support.stack import eventually
 from tests.support.world import answer, question, reply
 
@@ -64,3 +66,20 @@ def test_a_job_outlives_an_emptied_redis(stack, client, n):
             searcher.send_signal(signal.SIGCONT)
     for i, job in enumerate(jobs):
         ends_once(client, job, n + i)
+
+
+def test_a_step_that_keeps_crashing_its_worker_fails_only_its_own_job(tmp_path, world, n):
+    def crash_on_poison(prompt):
+        if question(n) in prompt:
+            stack.children["reasoner"].process.kill()
+        return reply(prompt)
+
+    world.reply, world.delay = crash_on_poison, 0.5
+    with (
+        run_stack(home=str(tmp_path), lease_seconds="2", **world.settings) as stack,
+        Client(stack.url, stack.api_key) as client,
+    ):
+        batch = client.submit_batch(JobRequest(question=question(n + i)) for i in range(4))
+        poison, *neighbours = map(client.wait, batch.job_ids)
+    assert poison.status == "failed" and "died or froze" in poison.error
+    assert [job.answer for job in neighbours] == [answer(n + i) for i in range(1, 4)]

@@ -18,7 +18,8 @@ in_browser = pytest.mark.asyncio(loop_scope="module")
 def markup(url):
     """Text that would run, or load `url`, if it were taken for HTML."""
     return (
-        f"<script>window.ran=1</script> <img src={url} onerror='window.ran=1'> ![x]({url}) [y](javascript:window.ran=1) "
+        f"<script>window.ran=1</script> <img src={url} onerror='window.ran=1'> "
+        f"![x]({url}) [y](javascript:window.ran=1) "
         rf"$\href{{javascript:window.ran=1}}{{z}}$ $\text{{<img src={url} onerror=window.ran=1>}}$ "
         rf"$\style{{background:url({url})}}{{w}}$ $\class{{error}}{{v}}$ [r](/v1/jobs) [d](data:text/html,x)"
     )

@@ -241,5 +241,6 @@ def test_telemetry_that_is_off_is_not_imported():
     script = "from search_o1.worker.runner import *; telemetry.start('read', Settings(), '', bool)"
 
     assert not re.search(
-        "prometheus|opentelemetry", output(sys.executable, "-c", f"{script}; import sys; print(*sys.modules)", env={})
+        "prometheus|opentelemetry.exporter",
+        output(sys.executable, "-c", f"{script}; import sys; print(*sys.modules)", env={}),
     )

@@ -3,13 +3,11 @@
 import json
 import os
 import socket
-import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
 import httpx
 import pytest
-import uvicorn
 from click.testing import CliRunner
 from fastapi import FastAPI
 
@@ -22,6 +20,7 @@ from search_o1.gateway import collections as routes
 from search_o1.gateway import problems
 from search_o1.store import collections as store
 from search_o1.store import keys
+from tests.support.loopback import serving
 
 
 @pytest.fixture(scope="module")
@@ -30,14 +29,8 @@ def gateway():
     app = FastAPI()
     problems.install(app)
     app.include_router(routes.router)
-    server = uvicorn.Server(uvicorn.Config(app, log_config=None))
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        thread = threading.Thread(target=server.run, args=([listener],))
-        thread.start()
-        yield app, f"http://127.0.0.1:{listener.getsockname()[1]}"
-        server.should_exit = True
-        thread.join()
+    with serving(app) as url:
+        yield app, url
 
 
 @pytest.fixture

@@ -4,6 +4,7 @@ import sys
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
+from alembic.script import ScriptDirectory
 from sqlalchemy import text
 
 import search_o1.store.collection_tables  # noqa: F401 (declares its tables)
@@ -32,3 +33,12 @@ def test_a_database_from_a_newer_version_is_left_alone(db):
         connection.execute(text("UPDATE alembic_version SET version_num = '9999'"))
     with pytest.raises(UserError, match="newer search-o1"):
         migrate.upgrade(db)
+
+
+def test_a_database_is_ready_only_at_the_last_revision(database_url):
+    db, revisions = database.connect(database_url), ScriptDirectory(migrate.SCRIPTS).walk_revisions()
+    for revision in sorted(script.revision for script in revisions):
+        assert not database.is_migrated(db)
+        migrate.upgrade(db, revision)
+    assert database.is_migrated(db)
+    db.dispose()

@@ -1,4 +1,9 @@
+import socket
+from contextlib import contextmanager
+from threading import Thread
+
 import pytest
+import uvicorn
 from aiohttp import web
 from aiohttp.test_utils import TestServer
 
@@ -18,3 +23,18 @@ async def serve():
     yield start
     for server in servers:
         await server.close()
+
+
+@contextmanager
+def serving(app):
+    """Yields the URL of an ASGI application."""
+    server = uvicorn.Server(uvicorn.Config(app, log_config=None))
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        thread = Thread(target=server.run, args=([listener],))
+        thread.start()
+        try:
+            yield f"http://127.0.0.1:{listener.getsockname()[1]}"
+        finally:
+            server.should_exit = True
+            thread.join()

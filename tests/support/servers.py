@@ -33,7 +33,10 @@ def database_url(postgres):
     postgres.start()  # a fault test that failed may have left it stopped
     with psycopg.connect(postgres.url, autocommit=True) as connection:
         connection.execute(f"CREATE DATABASE {name}")
-    return f"{postgres.url.rpartition('/')[0]}/{name}"
+    yield f"{postgres.url.rpartition('/')[0]}/{name}"
+    postgres.start()
+    with psycopg.connect(postgres.url, autocommit=True) as connection:
+        connection.execute(f"DROP DATABASE {name} WITH (FORCE)")
 
 
 @pytest.fixture

@@ -15,7 +15,7 @@ def opened(settings: Settings, *, migrated: bool = True) -> Iterator[Engine]:
     db = database.connect(settings.require("database_url"))
     try:
         if migrated and not database.is_migrated(db):
-            raise UserError("The database has no tables yet. Run `search-o1 migrate`.")
+            raise UserError(database.NOT_MIGRATED)
         yield db
     except database.UNAVAILABLE as error:
         cause = settings.redact(str(getattr(error, "orig", error))).partition("\n")[0]

@@ -5,14 +5,11 @@ import sys
 from collections.abc import AsyncIterator, Awaitable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from datetime import UTC, datetime
 from typing import Literal
 from uuid import uuid4
 
 import aiohttp
 import click
-from alembic.migration import MigrationContext
-from alembic.script import ScriptDirectory
 from pydantic import ValidationError
 
 from search_o1 import http
@@ -20,18 +17,17 @@ from search_o1.cli.database import opened
 from search_o1.cli.output import inert, json_option, print_json
 from search_o1.cli.serve import WORKERS
 from search_o1.client import ApiError, Client
-from search_o1.core import guidance, method
-from search_o1.core.events import Reasoned, Started
-from search_o1.core.markers import trained_markers
+from search_o1.core import method
+from search_o1.core.events import Reasoned
 from search_o1.core.models import Message
 from search_o1.core.parsing import Lookout
 from search_o1.core.request import JobRequest, Limits
 from search_o1.core.steps import Generate, Reason, Search
 from search_o1.errors import StepError, UserError
 from search_o1.llm import ModelServer
+from search_o1.reasoner.service import begin
 from search_o1.searcher.web import WebSearch, configured
 from search_o1.settings import ProviderName, Settings
-from search_o1.store import migrate
 from search_o1.worker import broker
 
 # The firm is invented, so no model knows the answer.
@@ -91,11 +87,8 @@ async def _examine(settings: Settings, session: aiohttp.ClientSession) -> AsyncI
 
 
 def _database(settings: Settings) -> str:
-    with opened(settings) as db, db.connect() as connection:
-        revision = MigrationContext.configure(connection).get_current_revision()
-    if revision != (wanted := ScriptDirectory(migrate.SCRIPTS).get_current_head()):
-        raise UserError(f"It is at revision {revision}, and this version needs {wanted}. Run `search-o1 migrate`.")
-    return f"At revision {revision}."
+    with opened(settings):
+        return "It answers, and is up to date."
 
 
 def _redis(settings: Settings) -> str:
@@ -148,10 +141,8 @@ async def _model(settings: Settings, session: aiohttp.ClientSession, role: Liter
 async def _protocol(settings: Settings, session: aiohttp.ClientSession) -> str:
     """Run the method as far as its first search."""
     server = ModelServer(session, settings)
-    model = await server.describe()
-    guided = guidance.wanted(settings.guidance, model)
-    markers = trained_markers(model.name) if settings.markers == "auto" else settings.markers
-    after = method.advance(UNKNOWABLE, Started(model, model, datetime.now(UTC).date(), guided, markers))
+    started = await begin(settings, server, server)
+    after, guided = method.advance(UNKNOWABLE, started), started.guided
     while isinstance(step := after.step, Reason):
         completion = await server.generate(step, on_text=Lookout(step.markers))
         after = method.advance(after.state, Reasoned(completion, step.messages_hash))

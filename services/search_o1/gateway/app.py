@@ -30,7 +30,7 @@ async def alive() -> dict[str, str]:
 def ready(db: Db) -> dict[str, str]:
     """Whether jobs can be taken. That needs Postgres alone: they wait there for Redis and the workers."""
     if not database.is_migrated(db):
-        raise problems.Problem(503, "The database has no tables yet. Run `search-o1 migrate`.")
+        raise problems.Problem(503, database.NOT_MIGRATED)
     return {"status": "ready"}
 
 

@@ -67,7 +67,7 @@ class Desk:
 
     def get(self, caller: Caller, job: UUID) -> Job:
         if found := jobs.get(self.db, caller.tenant, job):
-            return found
+            return found if "read" in caller.scopes else found.without_content()
         if erased := erasure.erased_at(self.db, caller.tenant, job):
             raise Problem(404, f"Job {job} was erased at {erased.isoformat(timespec='seconds')}.")
         raise Problem(404, f"There is no job {job}.")

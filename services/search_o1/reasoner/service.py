@@ -31,23 +31,9 @@ async def service(settings: Settings, db: Engine) -> AsyncIterator[Handler]:
     async with http.session() as session, broker.connect_async(settings.require("redis_url")) as redis:
         reasoner, reader = ModelServer(session, settings), ModelServer(session, settings, "reader")
 
-        async def begin(step: Begin) -> Started:
-            model = await reasoner.describe(step.model)
-            markers = trained_markers(model.name) if settings.markers == "auto" else settings.markers
-            return Started(
-                model,
-                await reader.describe() if settings.reader_model or settings.reader_model_url else model,
-                datetime.now(UTC).date(),
-                guidance.wanted(settings.guidance, model),
-                markers,
-                settings.reader_thinking,
-                http.VERSION,
-                prompts.VERSION,
-            )
-
         async def handle(step: Begin | Reason, claim: Claim) -> Started | Reasoned:
             if isinstance(step, Begin):
-                return await begin(step)
+                return await begin(settings, reasoner, reader, step.model)
             lookout, unsent = Lookout(step.markers), list[str]()
 
             def on_text(piece: str) -> bool:
@@ -63,6 +49,22 @@ async def service(settings: Settings, db: Engine) -> AsyncIterator[Handler]:
                     relay.cancel()
 
         yield handle
+
+
+async def begin(settings: Settings, reasoner: ModelServer, reader: ModelServer, name: str | None = None) -> Started:
+    """Fix the models and settings that a job will run with."""
+    model = await reasoner.describe(name)
+    markers = trained_markers(model.name) if settings.markers == "auto" else settings.markers
+    return Started(
+        model,
+        await reader.describe() if settings.reader_model or settings.reader_model_url else model,
+        datetime.now(UTC).date(),
+        guidance.wanted(settings.guidance, model),
+        markers,
+        settings.reader_thinking,
+        http.VERSION,
+        prompts.VERSION,
+    )
 
 
 async def _relay(redis: Redis, job: UUID, unsent: list[str]) -> None:

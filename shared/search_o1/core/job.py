@@ -74,6 +74,10 @@ class Job(BaseModel):
     def ended(self) -> bool:
         return self.status not in UNFINISHED
 
+    def without_content(self) -> "Job":
+        blank: dict[str, object] = {"question": "", "citations": [], "notes": []}
+        return self.model_copy(update=blank | dict.fromkeys(["answer", "text", "error"]))
+
 
 class JobPage(BaseModel):
     jobs: list[Job]

@@ -6,6 +6,7 @@ connection, so that hundreds of steps can wait at once and any of them can be ca
 
 import asyncio
 import logging
+import sys
 import time
 from collections.abc import Awaitable, Callable
 from concurrent.futures import CancelledError, Future
@@ -142,6 +143,7 @@ def serve(stage: Stage, service: Service, settings: Settings, host: str = "127.0
     celery.task(name=broker.TASK)(worker.receive)
     signals.setup_logging.connect(lambda **_: None, weak=False)  # ours stays
     signals.worker_shutting_down.connect(lambda **_: worker.drain(), weak=False)
+    sys.__stdout__ = None  # type: ignore[misc]  # or Celery writes a line there at shutdown that is not JSON
     threads = min(settings.max_active_jobs, MAX_THREADS)
     options = f"--queues={stage} --pool=threads --concurrency={threads} --without-gossip --without-mingle"
     try:

@@ -74,18 +74,18 @@ async def create_chat_completion(
         return replies.stream(_chunks(head, responses.events(desk, caller, job), with_usage))
 
     async def completion() -> Json:
-        return _retold(head, await responses.outcome(desk, caller, job))
+        return _retold(head, await ending)
 
-    ending = asyncio.create_task(completion())
+    ending = asyncio.create_task(responses.outcome(desk, caller, job))
     await asyncio.wait([ending], timeout=min(SILENT_SECONDS, x_stainless_read_timeout / 2))
-    if ending.done() and (failure := ending.result().get("error")):
-        raise Problem(502, failure["message"], replies.NO_RETRY)
-    return replies.eventually(ending)
+    if ending.done() and (failure := _failure(ending.result())):
+        raise Problem(*failure, replies.NO_RETRY)
+    return replies.eventually(completion())
 
 
 def _retold(head: Json, response: Json) -> Json:
-    if cause := _failure(response):
-        return _completion(head, content=None, refusal=cause) | error(502, cause)
+    if failure := _failure(response):
+        return _completion(head, content=None, refusal=failure[1]) | error(*failure)
     reasoning = "".join(map(_reasoning, response["output"]))
     return _completion(head, **_said(response), reasoning_content=reasoning) | _totals(response)
 
@@ -109,8 +109,8 @@ async def _chunks(head: Json, events: AsyncIterator[Json], with_usage: bool) -> 
             case {"type": "response.output_item.done", "item": {"type": "reasoning"} as item}:
                 yield chunk(reasoning_content=_reasoning(item))
     response = event["response"]
-    if cause := _failure(response):
-        yield replies.frame(error(502, cause))
+    if failure := _failure(response):
+        yield replies.frame(error(*failure))
     else:
         yield chunk(**_said(response))
         yield chunk("stop")
@@ -119,9 +119,10 @@ async def _chunks(head: Json, events: AsyncIterator[Json], with_usage: bool) -> 
     yield b"data: [DONE]\n\n"
 
 
-def _failure(response: Json) -> str | None:
+def _failure(response: Json) -> tuple[int, str] | None:
+    """The status and cause of a job that has no answer."""
     job = response["job"]
-    return None if job["status"] == "succeeded" else job["error"] or f"Job {job['id']} was cancelled."
+    return {"failed": (502, job["error"]), "cancelled": (409, f"Job {job['id']} was cancelled.")}.get(job["status"])
 
 
 def _reasoning(item: Json) -> str:
