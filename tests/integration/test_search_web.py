@@ -274,7 +274,7 @@ async def test_a_whole_endpoint_and_a_key_with_a_newline_work(world):
 
 async def test_a_probe_passes_the_cache_and_says_what_to_do(world):
     searcher = world.searcher("searxng,exa")
-    assert [len(await searcher.probe(name)) for name in searcher.providers] == [1, 1]
+    assert [len(await searcher.probe(name)) for name in ("searxng", "exa")] == [1, 1]
     world.replies["exa"] = (401, {})
     with pytest.raises(Refusal, match=r"exa: HTTP 401\. Check SEARCH_O1_EXA_API_KEY"):
         await searcher.probe("exa")

@@ -36,10 +36,6 @@ class WebSearch:
         self._clients = {name: Client(PROVIDERS[name], http, redis, settings, ddgs) for name in configured(settings)}
         self._cache = Cache(redis, "search-o1:hits", settings.search_cache_seconds, tuple[Hit, ...])
 
-    @property
-    def providers(self) -> tuple[ProviderName, ...]:
-        return tuple(self._clients)
-
     async def search(self, step: Search) -> Searched:
         """The first provider's answer, even if it has no hits. If all fail: `Outage` if any may recover."""
         failures: list[tuple[Client, Outage | Refusal]] = []
