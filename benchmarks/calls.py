@@ -25,12 +25,12 @@ def measure(stored: int, settings: Mapping[str, str]) -> Iterator[str]:
         start = time.monotonic()
         with stack_on({**world, **settings}) as rig:
             yield f"A warm start, until every worker is ready: {time.monotonic() - start:.1f} s"
-            tenth, samples = max(1, stored // 10), min(500, max(1, stored // 200))
+            tenth, samples = max(1, stored // 10), max(1, stored // 500)
             for first, last in (0, tenth), (tenth, stored):
                 yield f"With {last:,} jobs stored (median and p99, in ms)"
                 yield from _backlog(rig, range(first, last), samples)
                 yield from _endpoints(rig, samples)
-                yield from _commands(rig, max(1, samples // 100))
+                yield from _commands(rig, max(1, samples // 60))
                 yield f"  {load_average()}"
 
 
@@ -63,7 +63,7 @@ def _endpoints(rig: Rig, samples: int) -> Iterator[str]:
         job = "/v1/jobs/" + call("submit", "POST", "/v1/jobs", json={"question": question}).json()["id"]
         call("poll", "GET", job)
         call("wait for the job", "GET", f"{job}?wait=60")
-        if n % 25:
+        if n % 20:
             continue
         for part in "trace", "verify", "events":
             call(part, "GET", f"{job}/{part}")

@@ -2,6 +2,8 @@
 
 import asyncio
 import json
+import multiprocessing
+import sys
 from collections import Counter
 from typing import Any
 
@@ -44,6 +46,8 @@ class World:
         await runner.setup()
         for host in [*SITES, "127.0.0.1"]:
             await web.TCPSite(runner, host, self._port, backlog=1024).start()
+        if parent := multiprocessing.parent_process():  # end with it, even if it is killed
+            asyncio.get_running_loop().add_reader(parent.sentinel, sys.exit)
         await self._gpu.run()
 
     async def _models(self, _: web.Request) -> web.Response:

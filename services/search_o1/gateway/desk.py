@@ -4,7 +4,9 @@ import asyncio
 import logging
 from collections import defaultdict
 from collections.abc import AsyncIterator, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
+from threading import Lock
 from typing import Annotated
 from uuid import UUID
 
@@ -22,7 +24,7 @@ from search_o1.core.ledger import Entry
 from search_o1.core.request import JobRequest
 from search_o1.gateway.problems import Problem
 from search_o1.settings import Settings
-from search_o1.store import collections, database, erasure, jobs, steps, submissions, trace
+from search_o1.store import collections, erasure, jobs, steps, submissions, trace
 from search_o1.store.keys import Caller
 from search_o1.worker import broker
 from search_o1.worker.broker import Broker, News
@@ -39,10 +41,11 @@ class Desk:
     def __init__(self, settings: Settings, db: Engine) -> None:
         self.settings, self.db, self.broker = settings, db, Broker(settings.require("redis_url"))
         self._inboxes: defaultdict[UUID, set[asyncio.Queue[News]]] = defaultdict(set)
+        self._admitter, self._admission_due = ThreadPoolExecutor(1), Lock()
 
     def submit(self, caller: Caller, request: JobRequest, idempotency_key: str | None = None) -> Job:
         self.check_collection(caller, request.collection, "collection")
-        self.check_webhook(request.webhook, "webhook")
+        self.check_webhook(caller, request.webhook, "webhook")
         job = submissions.submit_job(self.db, caller, request, idempotency_key)
         accepted = self.get(caller, job)
         self.admit()
@@ -52,8 +55,10 @@ class Desk:
         if name and not collections.exists(self.db, caller.tenant, name):
             raise Problem(422, f"{field}: there is no collection named {name}. Make it with `search-o1 index`.")
 
-    def check_webhook(self, url: str | None, field: str) -> None:
+    def check_webhook(self, caller: Caller, url: str | None, field: str) -> None:
         """Refuse at once what could never be delivered. A name is checked at delivery, when it is resolved."""
+        if url and "read" not in caller.scopes:
+            raise Problem(403, f"{field}: it carries results, and this key lacks the read scope.")
         try:
             host = URL(url).host or "0.0.0.0" if url else ""
         except ValueError:
@@ -62,8 +67,16 @@ class Desk:
             raise Problem(422, f"{field}: {host} is not a public address, and SEARCH_O1_FETCH_ALLOW does not cover it.")
 
     def admit(self) -> None:
-        with suppress(*database.UNAVAILABLE):  # the job is stored, and the sweeper admits too
+        """Start waiting jobs soon, once for all who ask meanwhile. A job is safe once stored, so no reply waits."""
+        if self._admission_due.acquire(blocking=False):
+            self._admitter.submit(self._admit)
+
+    def _admit(self) -> None:
+        self._admission_due.release()
+        try:
             self.broker.send(steps.admit(self.db, self.settings.max_active_jobs))
+        except Exception as error:
+            log.warning("Admission is left to the sweeper: %s", error)
 
     def get(self, caller: Caller, job: UUID) -> Job:
         if found := jobs.get(self.db, caller.tenant, job):

@@ -1,12 +1,15 @@
 """Finding, stopping and resuming jobs. A tenant reaches only its own."""
 
 from collections.abc import Callable, Mapping
+from datetime import UTC, datetime
 from typing import Any, get_args
 from uuid import UUID
 
 from pydantic import AwareDatetime, Field
-from sqlalchemy import ColumnElement, Connection, Engine, bindparam, delete, func, select
+from pydantic_core import to_json
+from sqlalchemy import ColumnElement, Engine, bindparam, delete, func, select, text
 
+from search_o1.core import ledger
 from search_o1.core.events import Cancelled, Resumed
 from search_o1.core.job import UNFINISHED, Batch, BatchPage, Job, JobPage, Status
 from search_o1.core.request import Method, Strict, Text
@@ -14,10 +17,28 @@ from search_o1.store import submissions, trace, webhooks
 from search_o1.store.database import run
 from search_o1.store.keys import Caller
 from search_o1.store.schema import batches, jobs, steps
+from search_o1.store.steps import LOCK_ADMISSION
 from search_o1.store.trace import Tip
 
 _GET = select(jobs).where(jobs.c.id == bindparam("id"), jobs.c.tenant == bindparam("tenant"))
 _LOCK = _GET.with_for_update(key_share=True)
+
+# Last first, so that the window is not refilled with jobs that are about to go.
+_LAST_WAITING = text("""
+SELECT id, events, head FROM jobs WHERE batch_id = :batch AND tenant = :tenant AND status = 'queued'
+ORDER BY number DESC LIMIT 1000 FOR NO KEY UPDATE
+""")
+
+_CANCEL_MANY = text("""
+WITH ends AS (
+    SELECT * FROM json_to_recordset(CAST(:ends AS json))
+        AS entry(id uuid, seq integer, kind text, at timestamptz, seconds float8, data text, hash text)
+), ended AS (
+    UPDATE jobs SET events = seq, head = hash, status = 'cancelled', ended_at = now() FROM ends WHERE jobs.id = ends.id
+)
+INSERT INTO events (job_id, seq, kind, at, seconds, data, hash)
+SELECT id, seq, kind, at, seconds, CAST(data AS json), hash FROM ends
+""")
 
 
 class Paging(Strict):
@@ -57,16 +78,29 @@ def find(db: Engine, tenant: str, wanted: Filter) -> JobPage:
 def cancel(db: Engine, tenant: str, job: UUID) -> None:
     """Its worker finds the step gone when it next renews the lease. An ended job stays as it is."""
     with db.begin() as connection:
-        _cancel(connection, tenant, job)
+        row = connection.execute(_LOCK, {"id": job, "tenant": tenant}).first()
+        if row and row.status in UNFINISHED:
+            trace.append(connection, Tip(job, row.events, row.head), [Cancelled()])
+            connection.execute(delete(steps).where(steps.c.job_id == job))
 
 
 def cancel_batch(db: Engine, tenant: str, batch: UUID) -> None:
-    # Last first, so that the window is not refilled with jobs that are about to go.
-    unfinished = select(jobs.c.id).where(jobs.c.batch_id == batch, jobs.c.status.in_(UNFINISHED))
-    with db.connect() as connection:
-        for job in connection.scalars(unfinished.order_by(jobs.c.number.desc())).all():
-            _cancel(connection, tenant, job)
-            connection.commit()
+    while _cancel_waiting(db, tenant, batch):
+        pass
+    for (job,) in run(db, select(jobs.c.id).where(jobs.c.batch_id == batch, jobs.c.status.in_(UNFINISHED))):
+        cancel(db, tenant, job)
+
+
+def _cancel_waiting(db: Engine, tenant: str, batch: UUID) -> int:
+    """Cancel some of a batch's queued jobs, and count them."""
+    with db.begin() as connection:
+        connection.execute(LOCK_ADMISSION)  # it too locks many queued jobs, in another order
+        at, ends = datetime.now(UTC), []
+        for job, seq, head in connection.execute(_LAST_WAITING, {"batch": batch, "tenant": tenant}):
+            [entry], _ = ledger.seal(job, seq, head, [Cancelled()], at)
+            ends.append({"id": job, **vars(entry)})
+        connection.execute(_CANCEL_MANY, {"ends": to_json(ends).decode()})
+    return len(ends)
 
 
 def resume(db: Engine, caller: Caller, job: UUID) -> bool:
@@ -98,13 +132,6 @@ def _batches(db: Engine, tenant: str, paging: Paging, condition: ColumnElement[b
             counts[batch][status] = count
     found = [Batch(id=row.id, created_at=row.created_at, counts=counts[row.id]) for row in rows[: paging.limit]]
     return BatchPage(batches=found, next_cursor=rows[-2].number if len(rows) > paging.limit else None)
-
-
-def _cancel(connection: Connection, tenant: str, job: UUID) -> None:
-    row = connection.execute(_LOCK, {"id": job, "tenant": tenant}).first()
-    if row and row.status in UNFINISHED:
-        trace.append(connection, Tip(job, row.events, row.head), [Cancelled()])
-        connection.execute(delete(steps).where(steps.c.job_id == job))
 
 
 def _conditions(wanted: Filter) -> list[ColumnElement[bool]]:

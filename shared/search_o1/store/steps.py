@@ -24,7 +24,7 @@ _CLAIM_COLUMNS = """
     retries, failures, crashes, coalesce(extract(epoch FROM now() - troubled_since), 0) AS troubled
 """
 
-_LOCK_ADMISSION = text(f"SELECT pg_advisory_xact_lock({Lock.ADMIT.value})")
+LOCK_ADMISSION = text(f"SELECT pg_advisory_xact_lock({Lock.ADMIT.value})")
 
 # Jobs sent alone go before batches. Within each kind, the tenant with the fewest running jobs goes first.
 _ADMIT = text(f"""
@@ -128,7 +128,7 @@ def admit(db: Engine, window: int) -> list[Ticket]:
     """Start waiting jobs until `window` are running. Batches leave an eighth free, so a lone job starts at once."""
     reserved = min(window - 1, max(1, window // 8))
     with db.begin() as connection:
-        connection.execute(_LOCK_ADMISSION)
+        connection.execute(LOCK_ADMISSION)
         return [Ticket(*row) for row in connection.execute(_ADMIT, {"window": window, "reserved": reserved})]
 
 
@@ -180,6 +180,7 @@ def send_due(db: Engine, lossy: Collection[Stage]) -> list[Ticket]:
     return [Ticket(*row) for row in run(db, _SEND_DUE, lossy=list(lossy))]
 
 
+@trace.despite_erasure
 def _write(
     db: Engine, claim: Claim, events: Sequence[Event], seconds: float, change: TextClause, **values: Any
 ) -> Ticket | None:

@@ -35,8 +35,10 @@ class News:
 
 
 def connect_async(url: str) -> aioredis.Redis:
+    """Callers bound their own waits, because the client's timeout costs a task for every command."""
+    retry = AsyncRetry(NoBackoff(), 1)
     return aioredis.Redis.from_url(
-        url, socket_timeout=TIMEOUT_SECONDS, retry=AsyncRetry(NoBackoff(), 1), max_connections=10_000
+        url, socket_timeout=None, socket_connect_timeout=TIMEOUT_SECONDS, retry=retry, max_connections=10_000
     )
 
 

@@ -5,6 +5,7 @@ connection, so that hundreds of steps can wait at once and any of them can be ca
 """
 
 import asyncio
+import gc
 import logging
 import sys
 import time
@@ -146,6 +147,7 @@ def serve(stage: Stage, service: Service, settings: Settings, host: str = "127.0
     sys.__stdout__ = None  # type: ignore[misc]  # or Celery writes a line there at shutdown that is not JSON
     threads = min(settings.max_active_jobs, MAX_THREADS)
     options = f"--queues={stage} --pool=threads --concurrency={threads} --without-gossip --without-mingle"
+    gc.freeze()  # what has been loaded stays, so no collection need walk it again
     try:
         celery.start(["--quiet", "worker", "--without-heartbeat", *options.split()])
     finally:
