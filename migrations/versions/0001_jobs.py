@@ -148,6 +148,10 @@ CREATE TRIGGER append_only BEFORE UPDATE OR TRUNCATE ON events EXECUTE FUNCTION 
 CREATE TRIGGER append_only BEFORE UPDATE OR TRUNCATE ON texts EXECUTE FUNCTION refuse_change();
 CREATE TRIGGER append_only BEFORE UPDATE OR TRUNCATE ON text_uses EXECUTE FUNCTION refuse_change();
 CREATE TRIGGER append_only BEFORE UPDATE OR DELETE OR TRUNCATE ON tombstones EXECUTE FUNCTION refuse_change();
+CREATE TRIGGER fixed_origin BEFORE UPDATE OF tenant, key_id, batch_id, parent_id, question, method, task, created_at
+    ON jobs EXECUTE FUNCTION refuse_change();
+CREATE TRIGGER fixed_result BEFORE UPDATE OF status, answer, text, citations, events, head
+    ON jobs FOR EACH ROW WHEN (OLD.status = 'succeeded') EXECUTE FUNCTION refuse_change();
 CREATE TRIGGER erased_only BEFORE DELETE ON events FOR EACH ROW EXECUTE FUNCTION refuse_unless_erased();
 CREATE TRIGGER erased_only BEFORE DELETE ON text_uses FOR EACH ROW EXECUTE FUNCTION refuse_unless_erased();
 """

@@ -21,5 +21,6 @@ def upgrade() -> None:
             outcome text
         );
         CREATE INDEX webhooks_by_job ON webhooks (job_id);
+        CREATE INDEX webhooks_by_batch ON webhooks (batch_id);
         CREATE INDEX webhooks_unfinished ON webhooks (phase, due) WHERE phase IN ('waiting', 'sending');
     """)

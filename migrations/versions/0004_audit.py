@@ -43,8 +43,10 @@ SELECT searched.job_id, audit.search_of(searched.job_id, searched.seq) AS search
     (searched.data ->> 'cached')::boolean AS cached, json_array_length(searched.data -> 'hits') AS hits,
     audit.text_of(found.data ->> 'finding') AS finding, audit.text_of(found.data ->> 'inserted') AS inserted
 FROM events AS searched LEFT JOIN LATERAL (
-    SELECT data FROM events WHERE job_id = searched.job_id AND seq > searched.seq AND kind = 'found'
-    ORDER BY seq LIMIT 1
+    -- The last one before the model goes on, because a fork may correct the first.
+    SELECT data FROM events WHERE job_id = searched.job_id AND seq > searched.seq AND kind = 'found' AND seq < ALL(
+        SELECT seq FROM events WHERE job_id = searched.job_id AND seq > searched.seq AND kind = 'reasoned'
+    ) ORDER BY seq DESC LIMIT 1
 ) AS found ON true
 WHERE searched.kind = 'searched';
 
@@ -83,6 +85,5 @@ END $$;
 
 
 def upgrade() -> None:
-    op.get_bind().connection.cursor().execute(
-        VIEWS + ROLE
-    )  # the driver, since SQLAlchemy would read `:` as a parameter
+    # Through the driver, since SQLAlchemy would read `:` as a parameter.
+    op.get_bind().connection.cursor().execute(VIEWS + ROLE)

@@ -2,6 +2,7 @@
 
 import json
 from concurrent.futures import ThreadPoolExecutor
+from itertools import product
 
 import httpx
 import pytest
@@ -41,18 +42,55 @@ def test_a_key_that_cannot_read_learns_nothing_from_submitting_or_cancelling(api
         assert reply.json()["status"] == "succeeded" and job.answer not in reply.text and "Firm" not in reply.text
 
 
-def test_a_tenant_reaches_only_its_own(stack, api, n):
+def test_a_key_that_cannot_read_cannot_have_results_sent_to_it(api, stack_db, tenant, world):
+    keys.add(stack_db, secret := keys.new_secret(), tenant, ["submit"])
+    job, blind = {"question": "Why?", "webhook": world.url}, {"Authorization": f"Bearer {secret}"}
+    assert api.post("/v1/jobs", json=job, headers=blind).status_code == 403
+    assert api.post("/v1/batches", json={"jobs": [job]}, headers=blind).status_code == 403
+
+
+def test_a_large_body_is_not_parsed_for_a_stranger(stack):
+    for body in b"{" * 2**17, iter([b"{"]):
+        sent = httpx.post(f"{stack.url}/v1/batches", content=body, headers={"Content-Type": "application/json"})
+        assert sent.status_code == 401
+
+
+def test_setting_another_first_key_ends_the_one_before(db):
+    def working():
+        return [secret for secret in ("old", "new", "user") if keys.identify(db, secret)]
+
+    keys.add(db, "user", "default", ["read"])
+    for first, expected in ("old", "old"), ("new", "new"), ("user", "new"), ("old", "old"):
+        keys.set_first(db, first)
+        assert working() == [expected, "user"]
+    assert keys.identify(db, "user").scopes == ["read"]
+
+
+def test_a_tenant_reaches_only_its_own(stack, api, world, n):
+    world.delay = 600
     with Client(stack.url, stack.api_key) as other:
-        batch = other.submit_batch([JobRequest(question=question(n))])
-        job = other.wait(batch.job_ids[0])
-        calls = ["GET ", "GET /trace", "GET /events", "POST /cancel", "POST /retry", "DELETE "]
-        for method, action in (call.split(" ") for call in calls):
-            assert api.request(method, f"/v1/jobs/{job.id}{action}").status_code == 404
+        batch = other.submit_batch([JobRequest(question=question(n))] * 2)
+        running, cancelled = batch.job_ids
+        other.cancel(cancelled)
+        calls = [
+            "GET ",
+            "GET /trace",
+            "GET /verify",
+            "GET /events",
+            "POST /cancel",
+            "POST /retry",
+            "POST /fork",
+            "DELETE ",
+        ]
+        for job, (method, action) in product(batch.job_ids, (call.split(" ") for call in calls)):
+            assert api.request(method, f"/v1/jobs/{job}{action}", json={"seq": 2}).status_code == 404
         assert api.get(f"/v1/batches/{batch.id}").status_code == 404
         assert api.post(f"/v1/batches/{batch.id}/cancel").status_code == 404
         assert api.get("/v1/jobs", params={"batch": str(batch.id)}).json()["jobs"] == []
         assert api.get("/v1/batches").json()["batches"] == []
-        assert other.job(job.id) == job
+        assert other.job(running).status == "running" and other.trace(cancelled).events[-1].kind == "cancelled"
+        assert "resumed" not in [entry.kind for job in batch.job_ids for entry in other.trace(job).events]
+        other.cancel(running)
 
 
 @pytest.mark.parametrize("limits", [(2, None), (None, 2)], ids=["unfinished", "a minute"])
@@ -77,3 +115,9 @@ def test_an_idempotency_key_submits_once(api, client, path):
         replies = [*pool.map(post, ["Why?"] * 6), post("Why?", "once")]
     assert len({reply.json()["id"] for reply in replies}) == len(list(client.jobs())) == 1
     assert post("How?").status_code == 422
+
+
+def test_a_repeated_batch_never_returns_fewer_ids_than_it_has_jobs(api, client):
+    batch = {"json": {"jobs": [{"question": "Why?"}] * 2}, "headers": {"Idempotency-Key": "once"}}
+    client.erase(api.post("/v1/batches", **batch).json()["job_ids"][0])
+    assert api.post("/v1/batches", **batch).status_code == 410

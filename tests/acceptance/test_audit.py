@@ -3,6 +3,7 @@
 import json
 import re
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -12,9 +13,11 @@ from sqlalchemy.exc import IntegrityError, ProgrammingError
 from search_o1.client import ApiError
 from search_o1.core import prompts
 from search_o1.core.audit import replay, verify
+from search_o1.core.events import Answered, Resumed
 from search_o1.core.job import Trace
 from search_o1.local import programs
 from search_o1.store import database, erasure, jobs, trace
+from tests.support.stack import eventually
 from tests.support.world import answer, fact, question, reply
 
 QUERIES = re.findall(r"```sql\n(.*?)```", (Path(__file__).parents[2] / "docs/audit.md").read_text(), re.S)
@@ -69,6 +72,7 @@ def test_the_auditor_can_do_nothing_else(stack_db, statement):
 def test_the_database_refuses_changes_to_a_trace(stack_db, job):
     changes = ["UPDATE events SET kind = 'x'", "UPDATE texts SET body = ''", "UPDATE tombstones SET head = ''"]
     changes += [f"DELETE FROM {table}" for table in ("events", "texts", "text_uses", "jobs", "tombstones")]
+    changes += ["UPDATE jobs SET key_id = 'other'", "UPDATE jobs SET answer = 'x'", "UPDATE jobs SET events = 17"]
     for change in [*changes, "TRUNCATE events", "TRUNCATE tombstones"]:
         with pytest.raises(IntegrityError):
             run(stack_db, change)
@@ -86,6 +90,7 @@ def test_the_database_refuses_changes_to_a_trace(stack_db, job):
         ("DELETE FROM events WHERE job_id = :job AND seq = 7", "Event 7 was removed"),
         ("DELETE FROM events WHERE job_id = :job AND seq >= 15", "Event 15 was removed"),
         ("UPDATE jobs SET answer = 'Elsewhere' WHERE id = :job", "answer was altered"),
+        ("UPDATE jobs SET task = 'code' WHERE id = :job", "task was altered"),
     ],
 )
 def test_verify_names_the_first_thing_that_was_tampered_with(stack_db, api, job, n, tampering, verdict):
@@ -93,6 +98,25 @@ def test_verify_names_the_first_thing_that_was_tampered_with(stack_db, api, job,
     run(stack_db, "SET LOCAL session_replication_role = replica", tampering, job=job.id, firm=f"Firm{n}")
     checked = api.get(f"/v1/jobs/{job.id}/verify").json()
     assert not checked["ok"] and verdict in checked["detail"]
+
+
+def with_added(client, stack_db, job, *events):
+    with stack_db.begin() as connection:
+        connection.execute(text("SET LOCAL session_replication_role = replica"))
+        assert trace.append(connection, trace.Tip(job.id, job.events, job.head), events)
+    return client.trace(job.id)
+
+
+def test_an_answer_that_is_added_later_is_found_out(client, stack_db, job, world):
+    forged = Answered("Elsewhere", "Elsewhere", (), False)
+    assert verify(with_added(client, stack_db, job, forged), job.head).seq == 17
+
+    world.delay = 600
+    job = client.submit("Why?")
+    eventually(lambda: world.generating)
+    job = client.cancel(job.id)
+    resumed = with_added(client, stack_db, job, Resumed("key"), forged)
+    assert "only for the first 3" in verify(resumed, job.head).detail and replay(resumed).seq == 5
 
 
 def test_an_export_verifies_and_replays_with_no_database(cli, job, tmp_path, n):
@@ -112,10 +136,12 @@ def test_a_replay_shows_the_first_prompt_that_differs(client, job, monkeypatch):
     assert (verdict.ok, verdict.seq) == (False, 7) and "briefly" in verdict.detail and "at length" in verdict.detail
 
 
-def test_a_fork_goes_on_from_a_corrected_finding(client, job, n):
+def test_a_fork_goes_on_from_a_corrected_finding(client, stack_db, job, n):
     fork = client.wait(client.fork(job.id, 8, finding=fact(f"Firm{n}").replace(f"Person{n}", "Person7")).id)
     assert (fork.answer, fork.parent_id, fork.usage.model_calls) == ("Town7", job.id, 3)
     assert [citation.search for citation in fork.citations] == [2]
+    findings = run(stack_db, "SELECT finding FROM audit.searches WHERE job_id = :job ORDER BY search", job=fork.id)
+    assert findings == [(f"Firm{n} was founded by Person7.",), (fact("Person7"),)]
     assert replay(client.trace(fork.id)).ok and client.job(job.id) == job
     with pytest.raises(ApiError, match="`found` event"):
         client.fork(job.id, 7, finding="Wrong place.")
@@ -142,6 +168,17 @@ def test_erasing_removes_only_unshared_text_and_leaves_a_tombstone(stack_db, cli
     assert copies() == 0 and not run(stack_db, "SELECT 1 FROM events WHERE job_id = :job", job=job.id)
     [(by, head)] = run(stack_db, "SELECT erased_by, head FROM audit.tombstones WHERE job_id = :job", job=job.id)
     assert by.startswith("key_") and head == job.head
+
+
+def test_a_job_may_share_a_text_with_one_that_is_being_erased(stack_db, client, tenant, n):
+    long = f"Why {n}? " * 200
+    job = client.ask(long)
+    with ThreadPoolExecutor() as pool, stack_db.begin() as connection:
+        connection.execute(text("SELECT FROM texts WHERE body = :body FOR UPDATE"), {"body": job.question})
+        twin = pool.submit(client.ask, long)
+        eventually(lambda: run(stack_db, "SELECT FROM pg_locks WHERE NOT granted AND locktype = 'transactionid'"))
+        erasure._erase(connection, tenant, job.id, "test")
+    assert verify(client.trace(twin.result().id)).ok
 
 
 def test_retention_erases_only_jobs_that_ended_long_enough_ago(stack_db, client, job):

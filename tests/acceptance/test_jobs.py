@@ -189,4 +189,5 @@ def test_a_body_that_is_not_json_or_is_too_large_is_refused(api):
 
 def test_health_and_docs_need_no_key(stack):
     assert [httpx.get(stack.url + path).status_code for path in ("/healthz", "/readyz", "/docs")] == [200] * 3
+    assert httpx.get(f"{stack.url}/docs").headers["Content-Security-Policy"] == "sandbox allow-scripts"
     assert httpx.get(f"{stack.url}/openapi.json").json()["components"]["schemas"]["JobRequest"]["examples"]

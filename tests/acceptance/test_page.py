@@ -176,6 +176,7 @@ async def test_the_download_verifies_and_an_altered_trace_is_called_so(page, cli
     assert cli("verify", await (await download.value).path()).returncode == 0
 
     with stack_db.begin() as connection:
+        connection.execute(text("SET LOCAL session_replication_role = replica"))
         connection.execute(text("UPDATE jobs SET answer = 'Elsewhere' WHERE id = :id"), {"id": job.id})
     await page.reload()
     await expect(page.locator(".verdict")).to_contain_text("The trace does not verify")

@@ -6,6 +6,7 @@ from aiohttp import web
 from sqlalchemy import text
 from standardwebhooks import Webhook
 
+from search_o1.gateway.webhooks import TENANT_SHARE
 from tests.support.stack import eventually
 from tests.support.world import answer, question
 
@@ -49,3 +50,38 @@ def test_a_webhook_goes_through_the_address_guard(api, stack_db):
     query = text("SELECT outcome FROM audit.webhooks WHERE job_id = :id AND phase = 'abandoned'")
     with stack_db.connect() as connection:
         assert "public" in eventually(lambda: connection.scalar(query, {"id": job["id"]}))
+
+
+async def test_a_batch_ends_again_when_one_of_its_jobs_is_retried(api, client, receiver, world):
+    world.delay = 600
+    [job] = api.post("/v1/batches", json={"jobs": [{"question": "Why?"}], "webhook": receiver.url}).json()["job_ids"]
+    client.cancel(job)
+    assert json.loads((await receiver.next())[0])["data"]["counts"]["cancelled"] == 1
+    world.delay = 0
+    client.retry(job)
+    assert json.loads((await receiver.next())[0])["data"]["counts"]["succeeded"] == 1
+
+
+def test_a_fork_is_made_once_and_has_no_webhook(api, client, stack_db, world):
+    job = client.ask("Why?", webhook=f"{world.url}/hook")
+    once = {"json": {"seq": 2}, "headers": {"Idempotency-Key": "once"}}
+    [fork] = {api.post(f"/v1/jobs/{job.id}/fork", **once).json()["id"] for _ in range(2)}
+    with stack_db.connect() as connection:
+        hooked = connection.scalars(text("SELECT job_id::text FROM audit.webhooks")).all()
+    assert str(job.id) in hooked and fork not in hooked
+
+
+async def test_a_dead_receiver_holds_up_only_its_own_tenant(api, stack, receiver, serve):
+    async def hang(_):
+        hanging.append(1)
+        await released.wait()
+        return web.Response()
+
+    hanging, released = [], asyncio.Event()
+    api.post("/v1/batches", json={"jobs": [{"question": "Why?", "webhook": await serve(web.post("/", hang))}] * 40})
+    await asyncio.to_thread(eventually, lambda: not api.get("/v1/jobs?status=queued").json()["jobs"] and hanging[15:])
+    other = {"Authorization": f"Bearer {stack.api_key}"}
+    api.post("/v1/jobs", json={"question": "Why?", "webhook": receiver.url}, headers=other)
+    await receiver.next()
+    released.set()
+    assert len(hanging) < 2 * TENANT_SHARE

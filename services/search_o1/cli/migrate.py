@@ -1,5 +1,3 @@
-from typing import get_args
-
 import click
 
 from search_o1.cli.database import opened
@@ -9,10 +7,10 @@ from search_o1.store import keys, migrate
 
 @click.command()
 def command() -> None:
-    """Bring the database up to date. If SEARCH_O1_API_KEY is set, store it as a key with every scope."""
+    """Bring the database up to date. If SEARCH_O1_API_KEY is set, it becomes the key with every scope."""
     settings = Settings.attach()
     with opened(settings, migrated=False) as db:
         migrate.upgrade(db)
         if settings.api_key:
-            keys.add(db, settings.require("api_key").strip(), "default", get_args(keys.Scope), "SEARCH_O1_API_KEY")
+            keys.set_first(db, settings.require("api_key").strip())
     click.echo("The database is up to date.")

@@ -17,20 +17,26 @@ async def _db(request: Request) -> Engine:
     return db
 
 
+bearer_of = HTTPBearer(auto_error=False)
+
 Db = Annotated[Engine, Depends(_db)]
-Bearer = Annotated[HTTPAuthorizationCredentials | None, Depends(HTTPBearer(auto_error=False))]
+Bearer = Annotated[HTTPAuthorizationCredentials | None, Depends(bearer_of)]
+
+
+def identify(db: Db, bearer: Bearer) -> Caller:
+    if not bearer or not (caller := keys.identify(db, bearer.credentials)):
+        detail = "The key is unknown or revoked." if bearer else "Send a key as Authorization: Bearer KEY."
+        raise Problem(401, detail, {"WWW-Authenticate": "Bearer"})
+    return caller
 
 
 def _with_scope(scope: Scope) -> Callable[[Db, Bearer], Caller]:
-    def identify(db: Db, bearer: Bearer) -> Caller:
-        if not bearer or not (caller := keys.identify(db, bearer.credentials)):
-            detail = "The key is unknown or revoked." if bearer else "Send a key as Authorization: Bearer KEY."
-            raise Problem(401, detail, {"WWW-Authenticate": "Bearer"})
-        if scope not in caller.scopes:
+    def allowed(db: Db, bearer: Bearer) -> Caller:
+        if scope not in (caller := identify(db, bearer)).scopes:
             raise Problem(403, f"This key lacks the {scope} scope.")
         return caller
 
-    return identify
+    return allowed
 
 
 Submitter = Annotated[Caller, Depends(_with_scope("submit"))]

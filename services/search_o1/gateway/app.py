@@ -53,6 +53,7 @@ def create(settings: Settings) -> FastAPI:
         version=VERSION,
         lifespan=lifespan,
         responses=problems.DOCUMENTED,
+        docs_url=None,
         redoc_url=None,
         generate_unique_id_function=lambda route: route.name,
     )

@@ -24,9 +24,11 @@ def submit_batch(
     for collection, place in {job.collection: n for n, job in enumerate(request.jobs)}.items():
         desk.check_collection(caller, collection, f"jobs.{place}.collection")
     for webhook, place in {job.webhook: n for n, job in enumerate(request.jobs)}.items():
-        desk.check_webhook(webhook, f"jobs.{place}.webhook")
-    desk.check_webhook(request.webhook, "webhook")
+        desk.check_webhook(caller, webhook, f"jobs.{place}.webhook")
+    desk.check_webhook(caller, request.webhook, "webhook")
     batch, job_ids = submissions.submit_batch(desk.db, caller, request, key)
+    if len(job_ids) < len(request.jobs):
+        raise Problem(410, f"Idempotency-Key: this key made batch {batch}, and some of its jobs have been erased.")
     desk.admit()
     reply.headers["Location"] = f"/v1/batches/{batch}"
     return NewBatch(id=batch, job_ids=job_ids)

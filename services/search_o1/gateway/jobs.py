@@ -112,13 +112,15 @@ def retry_job(job_id: UUID, caller: Submitter, desk: FrontDesk) -> Job:
 
 
 @router.post("/{job_id}/fork", status_code=202)
-def fork_job(request: ForkRequest, parent: OwnJob, caller: Submitter, desk: FrontDesk, reply: Response) -> Job:
+def fork_job(
+    request: ForkRequest, parent: OwnJob, key: IdempotencyKey, caller: Submitter, desk: FrontDesk, reply: Response
+) -> Job:
     """A new job that shares this one's first steps, and goes on with another model or a corrected finding."""
     try:
         original, events = fork(get_trace(parent, desk.db), request)
     except UserError as error:
         raise Problem(422, str(error)) from None
-    job = desk.get(caller, submissions.submit_fork(desk.db, caller, parent.id, original, events))
+    job = desk.get(caller, submissions.submit_fork(desk.db, caller, parent.id, original, events, key))
     desk.admit()
     reply.headers["Location"] = f"/v1/jobs/{job.id}"
     return job

@@ -1,10 +1,15 @@
 """Refusing a request before its body is read."""
 
-from starlette.datastructures import Headers
+from starlette.concurrency import run_in_threadpool
+from starlette.requests import Request
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from search_o1.gateway.problems import Problem, respond
+from search_o1.gateway import access
+from search_o1.gateway.problems import DATABASE_DOWN, Problem, respond
+from search_o1.store.database import UNAVAILABLE
 
+MAX_UNCHECKED_BYTES = 2**16
+"""FastAPI parses a body before it looks at the key, so a larger one has its key checked here first."""
 MAX_BODY_BYTES = 4 * 2**20
 MAX_BATCH_BYTES = 64 * 2**20
 
@@ -27,6 +32,15 @@ class BodyLimit:
                 raise Problem(413, too_large)
             return message
 
-        if int(Headers(scope=scope).get("content-length", 0)) > limit:
-            return await respond(413, too_large)(scope, receive, send)
+        request = Request(scope)
+        declared = int(request.headers.get("content-length", 0))
+        try:
+            if declared > limit:
+                raise Problem(413, too_large)
+            if declared > MAX_UNCHECKED_BYTES or "transfer-encoding" in request.headers:
+                await run_in_threadpool(access.identify, request.app.state.db, await access.bearer_of(request))
+        except Problem as refusal:
+            return await respond(refusal.status_code, refusal.detail, refusal.headers)(scope, receive, send)
+        except UNAVAILABLE:
+            return await respond(503, *DATABASE_DOWN)(scope, receive, send)
         return await self._app(scope, counted, send)

@@ -5,6 +5,7 @@ from typing import Annotated
 
 from anyio import CapacityLimiter, to_thread
 from fastapi import APIRouter, Body, FastAPI, Response
+from fastapi.openapi.docs import get_swagger_ui_html
 from fastapi.responses import FileResponse
 
 from search_o1.gateway.access import Reader
@@ -40,6 +41,14 @@ def install(app: FastAPI) -> None:
         if name not in FILES:
             raise Problem(404, f"There is no file named {name}.")
         return FileResponse(FILES[name], headers=HEADERS)
+
+    @router.get("/docs")
+    def docs() -> Response:
+        """Swagger UI comes from another host, so a sandbox keeps it from the key that the page stores."""
+        options: dict[str, object] = {"spec": app.openapi(), "supportedSubmitMethods": [], "validatorUrl": None}
+        page = get_swagger_ui_html(openapi_url="", title=app.title, swagger_ui_parameters=options)
+        page.headers["Content-Security-Policy"] = "sandbox allow-scripts"
+        return page
 
     @router.post("/render")
     async def render(text: Annotated[str, Body(embed=True, max_length=MAX_MARKDOWN_CHARS)], _: Reader) -> str:

@@ -20,6 +20,7 @@ log = logging.getLogger(__name__)
 
 MEDIA_TYPE = "application/problem+json"
 MAX_FIELD_ERRORS = 10
+DATABASE_DOWN = "The database is unavailable. Try again shortly.", {"Retry-After": "2"}
 
 
 class Problem(HTTPException):
@@ -77,7 +78,7 @@ def install(app: FastAPI) -> None:
 
     async def unavailable(_: Request, error: Exception) -> JSONResponse:
         log.warning("The database is unavailable: %s", error)
-        return respond(503, "The database is unavailable. Try again shortly.", {"Retry-After": "2"})
+        return respond(503, *DATABASE_DOWN)
 
     for kind in UNAVAILABLE:
         app.add_exception_handler(kind, unavailable)

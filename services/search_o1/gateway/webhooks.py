@@ -5,6 +5,7 @@ import hmac
 import logging
 import time
 from base64 import b64decode, b64encode
+from collections import Counter
 from contextlib import suppress
 from datetime import UTC, datetime
 
@@ -23,7 +24,9 @@ log = logging.getLogger(__name__)
 router = APIRouter(tags=["webhooks"])
 
 DELAYS = (5, 30, 300, 1_800, 7_200, 18_000, 36_000, 86_400, 86_400)
-AT_ONCE = 64
+AT_ONCE = 256
+TENANT_SHARE = 16
+"""A tenant with this many under way gets no more, so that one dead receiver does not hold up the rest."""
 TIMEOUT = aiohttp.ClientTimeout(total=15)
 
 
@@ -34,17 +37,17 @@ def get_webhook_secret(caller: Submitter, db: Db) -> dict[str, str]:
 
 
 async def deliver_forever(settings: Settings, db: Engine) -> None:
-    sending: set[asyncio.Task[None]] = set()
+    sending: dict[asyncio.Task[None], str] = {}
     async with guarded_session(settings) as http, asyncio.TaskGroup() as tasks:
         while True:
-            due = []
+            due, busy = [], [tenant for tenant, count in Counter(sending.values()).items() if count >= TENANT_SHARE]
             try:
-                due = await asyncio.to_thread(webhooks.take_due, db, AT_ONCE - len(sending))
+                due = await asyncio.to_thread(webhooks.take_due, db, min(TENANT_SHARE, AT_ONCE - len(sending)), busy)
             except Exception as error:  # most often, the database is down or not yet migrated
                 log.warning("Cannot look for webhooks: %s", error)
             for delivery in due:
-                sending.add(task := tasks.create_task(_deliver(http, db, delivery)))
-                task.add_done_callback(sending.discard)
+                sending[task := tasks.create_task(_deliver(http, db, delivery))] = delivery.tenant
+                task.add_done_callback(sending.pop)
             await asyncio.sleep(0.1 if due else 1)
 
 

@@ -2,19 +2,21 @@
 
 import json
 from dataclasses import dataclass
-from itertools import zip_longest
+from itertools import pairwise, zip_longest
 
 from search_o1.core import ledger, method, prompts
 from search_o1.core.events import (
     Answered,
     Asked,
     Event,
+    Failed,
     Forked,
     Found,
     Input,
     Overflowed,
     PagesRead,
     Reasoned,
+    Record,
     Refined,
     Searched,
     Started,
@@ -48,14 +50,18 @@ def verify(trace: Trace, head: str | None = None) -> Verdict:
         return Verdict(False, f"Event {length + 1} was removed.", length + 1)
     if (length, previous) != (job.events, job.head):
         return Verdict(False, f"Event {length} is not the one that the job names as its head.", length)
-    if head and all(entry.hash != head for entry in trace.events):
+    if not (kept := next((entry.seq for entry in trace.events if entry.hash == (head or job.head)), None)):
         return Verdict(False, "No event has the head that you kept, so the trace was cut short or rewritten.")
+    for before, entry in pairwise(trace.events):
+        if before.kind == "answered" or (before.kind in ("failed", "cancelled") and entry.kind != "resumed"):
+            return Verdict(False, f"Event {entry.seq} was added after the job had ended.", entry.seq)
     events = [entry.event() for entry in trace.events]
     if citing := _first_false_quote(events):
         return Verdict(False, f"Event {citing} cites a quote that is not in the stored page.", citing)
     if field := _field_at_odds(trace, events):
         return Verdict(False, f"The job's {field} was altered: it does not follow from the trace.")
-    return Verdict(True, f"All {length} events and {len(job.citations)} citations verify.")
+    since = f" The head that you kept vouches only for the first {kept}." * (kept < length)
+    return Verdict(True, f"All {length} events and {len(job.citations)} citations verify.{since}")
 
 
 def replay(trace: Trace) -> Verdict:
@@ -65,17 +71,22 @@ def replay(trace: Trace) -> Verdict:
     submitted, *events = (entry.event() for entry in trace.events)
     assert isinstance(submitted, Submitted)
     state: method.Progress = submitted.request
+    explained = 0
     for place, event in enumerate(events):
+        seq = place + 2
+        if (
+            isinstance(event, Record) and not isinstance(event, Failed) and seq > explained
+        ):  # the service fails jobs too
+            return _differs(events, seq, f"the trace has `{event.kind}`, which the method does not give.")
         if not isinstance(event, Input):
             continue
-        seq = place + 2
         if not isinstance(event, Forked) and (difference := _step_difference(method.step_for(state), event)):
             return _differs(events, seq, difference)
         after = method.advance(state, event)
         for offset, record in enumerate(after.records, 1):
             if record != (recorded := next(iter(events[place + offset :]), None)):
                 return _differs(events, seq + offset, _first_difference(repr(recorded), repr(record)))
-        state = after.state
+        state, explained = after.state, seq + len(after.records)
     calls = sum(isinstance(event, Reasoned | Refined) for event in events)
     outcome = f"answer, {trace.job.answer}" if trace.job.answer else "steps"
     return Verdict(True, f"The replay gives the same {calls} prompts and the same {outcome}.")
@@ -109,9 +120,12 @@ def _field_at_odds(trace: Trace, events: list[Event]) -> str | None:
     expected = {
         "question": submitted.request.question,
         "method": submitted.request.method,
+        "task": submitted.request.task,
+        "parent_id": next((event.parent for event in reversed(events) if isinstance(event, Forked)), None),
         "answer": answered and answered.answer,
         "text": answered and answered.text,
         "citations": list(answered.citations) if answered else [],
+        "grounded": bool(answered and answered.citations),
         "answer_quoted": bool(answered and answered.answer_quoted),
         "notes": summary.notes,
         "usage": summary.usage,
@@ -145,7 +159,8 @@ def _first_difference(recorded: str, replayed: str) -> str:
 
 
 def _differs(events: list[Event], seq: int, difference: str) -> Verdict:
-    started = next(event for event in events if isinstance(event, Started))
+    if not (started := next((event for event in events if isinstance(event, Started)), None)):
+        return Verdict(False, f"The job never started, but {difference}", seq)
     versions = f"\nThe trace is from version {started.code_version}, with prompts {started.prompt_version}."
     older = started.prompt_version != prompts.VERSION
     return Verdict(False, f"The replay first differs at event {seq}: {difference}" + versions * older, seq)

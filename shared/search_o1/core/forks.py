@@ -13,7 +13,7 @@ def fork(parent: Trace, wanted: ForkRequest) -> tuple[JobRequest, list[Event]]:
         raise UserError(f"seq: the trace has only {len(parent.events)} events.")
     submitted, *events = (entry.event() for entry in parent.events)
     assert isinstance(submitted, Submitted)
-    request = submitted.request
+    request = submitted.request.model_copy(update={"webhook": None})  # its receiver never asked for this job
     if wanted.finding and not (request.method == "search-o1" and isinstance(events[wanted.seq - 2], Found)):
         raise UserError("seq: to correct a finding, name a `found` event of a `search-o1` job.")
 

@@ -3,7 +3,9 @@
 from datetime import datetime
 from uuid import UUID
 
-from sqlalchemy import Engine, text
+from sqlalchemy import Connection, Engine, text
+
+EXPIRED_AT_ONCE = 1_000
 
 _BURY = text("""
 INSERT INTO tombstones (job_id, tenant, erased_by, events, head)
@@ -23,20 +25,17 @@ DELETE FROM texts WHERE hash = ANY(:hashes) AND NOT EXISTS (SELECT FROM text_use
 
 _TOMBSTONE = text("SELECT erased_at FROM tombstones WHERE job_id = :job AND tenant = :tenant")
 
+# Locked, so that a job which is retried meanwhile is not erased while it runs.
 _EXPIRED = text("""
-SELECT id, tenant FROM jobs WHERE ended_at < now() - :days * interval '1 day' ORDER BY ended_at LIMIT 100
+SELECT id, tenant FROM jobs WHERE ended_at < now() - :days * interval '1 day'
+ORDER BY ended_at LIMIT 1 FOR UPDATE SKIP LOCKED
 """)
 
 
-def erase(db: Engine, tenant: str, job: UUID, by: str) -> bool:
+def erase(db: Engine, tenant: str, job: UUID, by: str) -> None:
     """Remove a job, its trace and each text that no other job uses."""
     with db.begin() as connection:
-        if not connection.execute(_BURY, {"job": job, "tenant": tenant, "by": by}).first():
-            return False
-        hashes = list(connection.scalars(_LOCK_TEXTS, {"job": job}))
-        connection.execute(_DELETE_JOB, {"job": job})
-        connection.execute(_DELETE_UNUSED, {"hashes": hashes})
-        return True
+        _erase(connection, tenant, job, by)
 
 
 def erased_at(db: Engine, tenant: str, job: UUID) -> datetime | None:
@@ -47,7 +46,15 @@ def erased_at(db: Engine, tenant: str, job: UUID) -> datetime | None:
 
 def erase_expired(db: Engine, days: float) -> None:
     """A bounded share of the jobs that ended more than `days` ago."""
-    with db.connect() as connection:
-        expired = connection.execute(_EXPIRED, {"days": days}).all()
-    for job, tenant in expired:
-        erase(db, tenant, job, "retention")
+    for _ in range(EXPIRED_AT_ONCE):
+        with db.begin() as connection:
+            if not (job := connection.execute(_EXPIRED, {"days": days}).first()):
+                return
+            _erase(connection, job.tenant, job.id, "retention")
+
+
+def _erase(connection: Connection, tenant: str, job: UUID, by: str) -> None:
+    if connection.execute(_BURY, {"job": job, "tenant": tenant, "by": by}).first():
+        hashes = list(connection.scalars(_LOCK_TEXTS, {"job": job}))
+        connection.execute(_DELETE_JOB, {"job": job})
+        connection.execute(_DELETE_UNUSED, {"hashes": hashes})

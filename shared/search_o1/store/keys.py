@@ -4,7 +4,7 @@ import secrets
 from collections.abc import Sequence
 from dataclasses import dataclass
 from hashlib import sha256
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 from sqlalchemy import Engine, bindparam, func, select, update
 from sqlalchemy.dialects.postgresql import insert
@@ -12,6 +12,8 @@ from sqlalchemy.dialects.postgresql import insert
 from search_o1.store.schema import keys, tenants
 
 Scope = Literal["submit", "read", "erase"]
+
+FIRST_LABEL = "SEARCH_O1_API_KEY"
 
 _CALLER = select(keys.c.id, keys.c.tenant, keys.c.scopes).where(
     keys.c.hash == bindparam("hash"), keys.c.revoked_at.is_(None)
@@ -46,10 +48,20 @@ def add(db: Engine, secret: str, tenant: str, scopes: Sequence[Scope], label: st
         return str(connection.scalar(select(keys.c.id).where(keys.c.hash == key["hash"])))
 
 
+def set_first(db: Engine, secret: str) -> None:
+    """Store the operator's key with every scope. Those that it replaces have none, until they are set again."""
+    key = add(db, secret, "default", get_args(Scope), FIRST_LABEL)
+    first = update(keys).where(keys.c.tenant == "default", keys.c.label == FIRST_LABEL)
+    with db.begin() as connection:
+        connection.execute(select(tenants).where(tenants.c.name == "default").with_for_update(key_share=True))
+        if connection.execute(first.where(keys.c.id == key).values(scopes=list(get_args(Scope)))).rowcount:
+            connection.execute(first.where(keys.c.id != key).values(scopes=[]))
+
+
 def identify(db: Engine, secret: str) -> Caller | None:
     with db.connect() as connection:
         row = connection.execute(_CALLER, {"hash": _hash(secret)}).first()
-    return Caller(*row) if row else None
+    return Caller(*row) if row and row.scopes else None
 
 
 def revoke(db: Engine, key: str) -> bool:

@@ -208,5 +208,6 @@ webhooks = Table(
     _count("attempts"),
     Column("outcome", Text),
     Index("webhooks_by_job", "job_id"),
+    Index("webhooks_by_batch", "batch_id"),
     Index("webhooks_unfinished", "phase", "due", postgresql_where=text("phase IN ('waiting', 'sending')")),
 )

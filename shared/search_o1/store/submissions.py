@@ -78,6 +78,7 @@ class OverLimit(Exception):
     retry_after: float
 
 
+@trace.despite_erasure
 def submit_job(db: Engine, caller: Caller, request: JobRequest, idempotency_key: str | None = None) -> UUID:
     job = uuid4()
     with db.begin() as connection:
@@ -87,6 +88,7 @@ def submit_job(db: Engine, caller: Caller, request: JobRequest, idempotency_key:
     return job
 
 
+@trace.despite_erasure
 def submit_batch(
     db: Engine, caller: Caller, request: BatchRequest, idempotency_key: str | None = None
 ) -> tuple[UUID, list[UUID]]:
@@ -100,9 +102,14 @@ def submit_batch(
     return batch, list(jobs)
 
 
-def submit_fork(db: Engine, caller: Caller, parent: UUID, request: JobRequest, events: Sequence[Event]) -> UUID:
+@trace.despite_erasure
+def submit_fork(
+    db: Engine, caller: Caller, parent: UUID, request: JobRequest, events: Sequence[Event], idempotency_key: str | None
+) -> UUID:
     job = uuid4()
     with db.begin() as connection:
+        if (first := _first_use(connection, caller, idempotency_key, events, job)) != job:
+            return first
         _add_jobs(connection, caller, {job: request}, parent=parent)
         trace.append(connection, Tip(job, 1, connection.execute(_HEAD, {"job": job}).scalar_one()), events)
     return job

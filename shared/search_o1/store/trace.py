@@ -1,19 +1,25 @@
 """Appending to a job's trace, and reading it back."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from typing import Any
+from functools import wraps
+from typing import Any, ParamSpec, TypeVar
 from uuid import UUID
 
+from psycopg.errors import ForeignKeyViolation
 from pydantic_core import to_json
 from sqlalchemy import Connection, Engine, TextClause, text
+from sqlalchemy.exc import IntegrityError
 
 from search_o1.core import ledger
 from search_o1.core.events import Event
 from search_o1.core.job import summarise
 from search_o1.core.ledger import Entry
 from search_o1.store.database import run
+
+P = ParamSpec("P")
+T = TypeVar("T")
 
 
 def appending(change: str) -> TextClause:
@@ -50,6 +56,8 @@ TABLE changed
 """)
 
 
+_USES_TEXT = "text_uses_hash_fkey"
+
 _APPEND = appending("TABLE locked")
 
 _ENTRIES = text("""
@@ -66,6 +74,21 @@ class Tip:
     job: UUID
     seq: int
     head: str
+
+
+def despite_erasure(write: Callable[P, T]) -> Callable[P, T]:
+    """A write finds a text already stored, and an erasure removes it before the write ends. The next try stores it."""
+
+    @wraps(write)
+    def retrying(*args: P.args, **kwargs: P.kwargs) -> T:
+        while True:
+            try:
+                return write(*args, **kwargs)
+            except IntegrityError as error:
+                if not isinstance(error.orig, ForeignKeyViolation) or error.orig.diag.constraint_name != _USES_TEXT:
+                    raise
+
+    return retrying
 
 
 def append(connection: Connection, tip: Tip, events: Sequence[Event]) -> bool:

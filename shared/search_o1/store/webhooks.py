@@ -12,7 +12,10 @@ Phase = Literal["sending", "delivered", "abandoned"]
 
 _ADD = text("INSERT INTO webhooks (tenant, job_id, batch_id, url) VALUES (:tenant, :job, :batch, :url)")
 
-_REARM = text("UPDATE webhooks SET id = DEFAULT, phase = 'waiting', attempts = 0, outcome = NULL WHERE job_id = :job")
+_REARM = text("""
+UPDATE webhooks SET id = DEFAULT, phase = 'waiting', attempts = 0, outcome = NULL
+WHERE job_id = :job OR batch_id = (SELECT batch_id FROM jobs WHERE id = :job)
+""")
 
 _RIPEN = text("""
 UPDATE webhooks SET phase = 'sending', due = now() WHERE id IN (
@@ -26,7 +29,8 @@ UPDATE webhooks SET phase = 'sending', due = now() WHERE id IN (
 # Taking a delivery books its next attempt too, so one that dies with its gateway is sent again.
 _TAKE = text("""
 UPDATE webhooks SET attempts = attempts + 1, due = now() + interval '30 s' WHERE id = ANY(ARRAY(
-    SELECT id FROM webhooks WHERE phase = 'sending' AND due <= now() ORDER BY due LIMIT :most FOR UPDATE SKIP LOCKED
+    SELECT id FROM webhooks WHERE phase = 'sending' AND due <= now() AND tenant <> ALL(:busy)
+    ORDER BY due LIMIT :most FOR UPDATE SKIP LOCKED
 )) RETURNING id, tenant, job_id, batch_id, url, attempts
 """)
 
@@ -58,14 +62,15 @@ def add(connection: Connection, tenant: str, urls: dict[UUID, str | None], subje
 
 
 def rearm(connection: Connection, job: UUID) -> None:
-    """A job that is retried ends a second time."""
+    """A job that is retried ends a second time, and so does its batch."""
     connection.execute(_REARM, {"job": job})
 
 
-def take_due(db: Engine, most: int) -> list[Delivery]:
+def take_due(db: Engine, most: int, busy: list[str]) -> list[Delivery]:
+    """The `busy` tenants' deliveries are passed over."""
     with db.begin() as connection:
         connection.execute(_RIPEN)
-        return [Delivery(*row) for row in connection.execute(_TAKE, {"most": most})]
+        return [Delivery(*row) for row in connection.execute(_TAKE, {"most": most, "busy": busy})]
 
 
 def settle(db: Engine, delivery: Delivery, phase: Phase, outcome: str, delay: float) -> None:

@@ -61,7 +61,7 @@ class Worker:
         current_job.set(UUID(job))
         try:
             if claim := steps.claim(self._db, Ticket(UUID(job), self._stage, attempt), self._lease):
-                self._persist(self._work(claim))
+                self._record(claim, self._work(claim))
         except database.UNAVAILABLE as error:
             log.warning("The database is unavailable: %s", error)
         finally:
@@ -112,6 +112,14 @@ class Worker:
             return self._running[claim.attempt].result()
         finally:
             del self._running[claim.attempt]
+
+    def _record(self, claim: Claim, write: Callable[[], None]) -> None:
+        try:
+            self._persist(write)
+        except database.UNAVAILABLE:
+            raise
+        except Exception as error:  # or it would pass for a crash
+            self._outcomes.stumble(claim, error)
 
     def _persist(self, write: Callable[[], None]) -> None:
         """Wait out a database restart, rather than throw a finished model call away."""
