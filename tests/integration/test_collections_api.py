@@ -20,6 +20,7 @@ from search_o1.gateway import collections as routes
 from search_o1.gateway import problems
 from search_o1.store import collections as store
 from search_o1.store import keys
+from tests.support.documents import pdf
 from tests.support.loopback import serving
 
 
@@ -92,7 +93,7 @@ def test_html_is_stored_as_its_text(client, db):
     ],
 )
 def test_an_unreadable_file_names_the_cause_and_leaves_the_old_version(client, db, path, content, cause):
-    client.add("notes", path, b'{"text": "old tide"}')
+    client.add("notes", path, pdf("old tide") if path == "a.pdf" else b'{"text": "old tide"}')
     before = found(db, "tide")
     with pytest.raises(ApiError, match=cause) as refusal:
         client.add("notes", path, content)

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from search_o1.collections import json_lines
+from search_o1.collections import indexing, json_lines
 from search_o1.collections.chunks import MAX_CHUNK_BYTES, split
 from search_o1.documents import Unreadable
 
@@ -47,6 +47,21 @@ def test_wrapped_text_is_cut_between_sentences():
 )
 def test_a_line_gives_its_title_and_text(record, title, text):
     assert read(json.dumps(record).encode()) == [(1, title, text)]
+
+
+LONG = "A long first paragraph. " * 20 + "The code is ZX81."
+
+
+@pytest.mark.parametrize("record", [{"contents": f"{LONG}\nMore."}, {"title": LONG, "text": "More."}])
+def test_a_title_that_is_too_long_to_keep_is_not_lost(record):
+    assert read(json.dumps(record).encode())[0][2] == f"{LONG}\nMore."
+
+
+def test_an_own_html_file_loses_only_its_navigation_and_what_is_hidden(tmp_path):
+    (page := tmp_path / "a.html").write_text(
+        f"<nav>Home</nav><div><p>{LONG}</div><div class=comments>Agreed.</div><p hidden>No</p><footer>Call 12.</footer>"
+    )
+    assert [chunk.text for chunk in indexing.read(page, "a.html")] == [f"{LONG}\nAgreed.\nCall 12."]
 
 
 def test_a_file_saved_on_windows_reads_the_same():

@@ -52,14 +52,40 @@ def test_utf_8_survives_a_wrong_label_and_a_stray_byte():
     assert extract(f"<meta charset=utf-8><p>{text}".encode() + b"\xff.").text.startswith(text)
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be"])
+def test_a_byte_order_mark_beats_every_label(encoding):
+    data = "\ufeff<meta charset=koi8-r><p>Zürich 東京".encode(encoding)
+    assert extract(data, content_type="text/html; charset=iso-8859-1").text == "Zürich 東京"
+
+
+@pytest.mark.parametrize("label", [{"name": "a.md"}, {"content_type": "text/markdown"}])
+def test_markdown_may_begin_with_html_and_quote_a_pdf_header(label):
+    text = "<title>Notes</title>\n\nIf a<b and c>d, it starts with %PDF-1.7 and ends with %%EOF"
+    assert extract(text.encode(), **label).text == text
+
+
+@pytest.mark.parametrize(
+    ("name", "data", "cause"),
+    [
+        ("a.docx", rb"{\rtf1\ansi Hello}", "RTF"),
+        ("a.pdf", b"version https://git-lfs.github.com/spec/v1\nsize 12", "git lfs pull"),
+        ("a.pdf", b"<html>Please log in", "not a PDF"),
+    ],
+)
+def test_a_file_that_is_not_what_its_name_says_is_refused(name, data, cause):
+    with pytest.raises(Unreadable, match=cause):
+        extract(data, name=name)
+
+
 def test_nul_bytes_are_dropped():
     assert extract(b"one\0 two").text == extract(b"<html><p>one\0 two").text == "one two"
 
 
 @pytest.mark.parametrize("before", [b"", b"\r\nNotice: a script printed this\n"])
-def test_a_pdf_is_read_to_its_end_whatever_it_is_called(before):
+@pytest.mark.parametrize("after", [b"", b"\n<!-- This page was made in 0.2 seconds by a script -->"])
+def test_a_pdf_is_read_to_its_end_whatever_it_is_called(before, after):
     pages = [f"This is page {n}." for n in range(1, 101)]
-    assert extract(before + pdf(*pages), name="a.html", content_type="text/html").text == "\n\n".join(pages)
+    assert extract(before + pdf(*pages) + after, name="a.html", content_type="text/html").text == "\n\n".join(pages)
 
 
 def test_a_docx_keeps_its_tables_and_leaves_out_deleted_text():
@@ -69,6 +95,36 @@ def test_a_docx_keeps_its_tables_and_leaves_out_deleted_text():
         f"<tbl><tr>{cell('Ship')}{cell('Flag')}{cell('Fee')}</tr><tr>{cell('Tern')}{cell('')}{cell('40')}</tr></tbl>"
     )
     assert extract(docx(body, "Dues")) == Document("Dues", "Harbour dues\nShip | Flag | Fee\nTern |  | 40")
+
+
+def run(text, style=""):
+    return f"<r><rPr>{style}</rPr><t>{text}</t></r>"
+
+
+RAISED = "<vertAlign val='superscript'/>"
+
+
+@pytest.mark.parametrize(
+    ("body", "text"),
+    [
+        (run(10) + run(6, RAISED) + run(" on the 1") + run("st", RAISED), "10^6 on the 1st"),
+        (run(10) + run("-", RAISED) + "<proofErr/>" + run(3, RAISED), "10^-3"),
+        (run(99, "<strike/>") + run(49, "<strike val='0'/>"), "~~99~~49"),
+        (run("Unseen", "<vanish/>") + run("Seen", "<vanish val='false'/>"), "Seen"),
+        (f"<oMath><f><num>{run(1)}</num><den>{run(2)}</den></f></oMath>", r"$\frac{1}{2}$"),
+        (
+            f"<oMath><rad><deg/><e><sSup><e><d><e>{run('a+b')}</e></d></e><sup>{run(3)}</sup></sSup></e></rad></oMath>",
+            r"$\sqrt{(a+b)^{3}}$",
+        ),
+        (
+            f"<oMath><nary><naryPr><chr val='∑'/></naryPr><sub>{run('i')}</sub><sup/><e>{run('x')}</e></nary></oMath>",
+            "$∑_{i} x$",
+        ),
+        (f"<tr><tc><tcPr><gridSpan val='2'/></tcPr>{run(1871)}</tc><tc>{run(1902)}</tc></tr>", "1871 | 1871 | 1902"),
+    ],
+)
+def test_a_docx_reads_as_it_looks(body, text):
+    assert extract(docx(f"<p>{body}</p>")).text == text
 
 
 @pytest.mark.parametrize(

@@ -20,7 +20,8 @@ def test_the_main_text_is_kept_and_the_furniture_is_not():
         <header><a href=/>Home</a></header><nav><a href=/a>About</a></nav>
         <div class="cookieBanner">We use cookies so that we can follow you around wherever you go.</div>
         <article><h1>The <em>Varn</em> light</h1>{STORY}<script>track()</script><p hidden>Unseen</p>
-        <div class="share-buttons">Share</div><h2 id=comments>Keepers</h2><ul><li><a href=/k>Ada Rusk</a></ul></article>
+        <div class="share-buttons"><a href=/s>Share</a></div>
+        <h2 id=comments>Keepers</h2><ul><li><a href=/k>Ada Rusk</a></ul></article>
         <div id=comments>{STORY.replace("keepers", "readers") * 3}</div><footer>All rights reserved</footer>"""
     text = "\n".join(["# The Varn light", *PROSE, "## Keepers", "- Ada Rusk"])
     assert extract(page.encode()) == Document("Varn & its light", text)
@@ -55,6 +56,67 @@ def test_a_table_reads_row_by_row_and_each_row_stands_alone():
         "1871 | Gull | 12",
         "1902 |  | 3",
     ]
+
+
+@pytest.mark.parametrize(
+    ("rows", "expected"),
+    [
+        (
+            "<tr><th rowspan=2>Ship<th colspan=2>1871<tr><th>In<th>Out<tr><td>Tern<td colspan=2>n/a",
+            ["Ship | 1871 | 1871", "Ship | In | Out", "Tern | n/a | n/a"],
+        ),
+        ("<tr><td colspan=2 rowspan=2>Lost<td>1<tr><td>2", ["Lost | Lost | 1", "Lost | Lost | 2"]),
+        ("<tr><th colspan=2>Wrecks<tr><td>Tern<td colspan=999>Lost", ["Wrecks", "Tern | Lost"]),
+        (
+            "<tr><td>Tern<td><img alt=Yes><td><svg aria-label=No></svg><td><b class=sr-only>Due</b><td><img alt=UK>Ayr",
+            ["Tern | Yes | No | Due | Ayr"],
+        ),
+    ],
+)
+def test_each_value_stays_in_its_column(rows, expected):
+    assert lines(f"<table>{rows}</table>") == expected
+
+
+@pytest.mark.parametrize(
+    ("markup", "text"),
+    [
+        ("10<sup>1.5</sup>", "10^1.5"),
+        ("10<sup><i>6</i></sup>", "10^6"),
+        ("10<sup>–3 </sup>m", "10^-3 m"),
+        ("2<sup>n+1</sup>", "2^{n+1}"),
+        ("<a href=/m>10<sup>6</sup></a>", "10^6"),
+        ("101<sub>2</sub> H<sub>2</sub>O", "101_2 H2O"),
+        ("1998<sup><a href=#n>12</a></sup> 1999<sup>[3]</sup>", "1998[12] 1999[3]"),
+        ("1<sup>st</sup> Varn<sup>®</sup>", "1st Varn®"),
+        ("<del>$99</del><ins>$49</ins> <s>10 </s>5<s></s>", "~~$99~~$49 ~~10~~ 5"),
+        ("<del><p>Free on Sundays.</p></del>", "~~Free on Sundays.~~"),
+    ],
+)
+def test_raised_lowered_and_struck_text_keeps_its_meaning(markup, text):
+    assert lines(markup) == [text]
+
+
+@pytest.mark.parametrize(
+    ("markup", "text"),
+    [
+        ("<p>It has <span class=market-share>23%</span> of it.", "It has 23% of it."),
+        ("<li>Take <span class=recommended-dose><a href=/d>5 mg</a></span>.", "- Take 5 mg."),
+        ("<p>It <em class=modal-verb>may</em> rain.", "It may rain."),
+        ("<table class=market-share><tr><td><a href=/v>Varn</a><td class=comments>23%</table>", "Varn | 23%"),
+        ("<div id=social-security><p>Paid at 67.</div>", "Paid at 67."),
+        ("<ul class=menu><li>Lasagne, 12 euros</ul>", "- Lasagne, 12 euros"),
+        ("<aside class='admonition warning'><a href=/r>Never as root.</a></aside>", "Never as root."),
+        ("<aside><p>The lamp burnt colza oil.</aside>", "The lamp burnt colza oil."),
+    ],
+)
+def test_a_name_that_sounds_like_furniture_deletes_no_fact(markup, text):
+    assert lines(f"<main>{STORY}{markup}</main>") == [*PROSE, text]
+
+
+@pytest.mark.parametrize("wrapper", ["main", "div role=main"])
+def test_a_short_section_of_the_declared_main_text_is_kept(wrapper):
+    hours = "<section><h2>Opening hours</h2><p>Monday to Friday, 9 to 5.</section>"
+    assert lines(f"<{wrapper}><div>{STORY}</div>{hours}") == [*PROSE, "## Opening hours", "Monday to Friday, 9 to 5."]
 
 
 def test_a_table_that_lays_out_the_page_keeps_its_paragraphs():
@@ -112,11 +174,14 @@ def test_thousands_of_unclosed_tags_lose_nothing():
     assert " ".join(lines("<font>word<br>" * 3000)).split() == ["word"] * 3000
 
 
-TAGS = "div p table tr td th pre sup a li h1 dl math mfrac aside nav main br".split()  # noqa: SIM905
+TAGS = "div p table tr td th pre sup sub del a li h1 dl math mfrac aside nav main br".split()  # noqa: SIM905
 
 
 @given(
-    st.lists(st.sampled_from([f"<{t} rowspan=2>" for t in TAGS] + [f"</{t}>" for t in TAGS] + ["word "]), max_size=60)
+    st.lists(
+        st.sampled_from([f"<{t} rowspan=2 colspan=2>" for t in TAGS] + [f"</{t}>" for t in TAGS] + ["word "]),
+        max_size=60,
+    )
 )
 def test_no_tag_soup_costs_a_long_paragraph(soup):
     paragraph = " ".join(PROSE)

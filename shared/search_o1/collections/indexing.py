@@ -5,9 +5,7 @@ gateway hold one batch at a time.
 """
 
 import pickle
-import resource
 from collections.abc import Iterator
-from contextlib import suppress
 from itertools import count
 from pathlib import Path, PurePosixPath
 
@@ -16,16 +14,15 @@ from search_o1.collections.catalog import JSON_LINES_SUFFIXES
 from search_o1.collections.chunks import Chunk, split
 from search_o1.collections.segments import Batch, batches
 from search_o1.documents import Document, Unreadable, extract
-from search_o1.documents.child import MAX_MEMORY_BYTES
+from search_o1.documents.child import cap_memory
+from search_o1.documents.document import MAX_TITLE_CHARS
 
-MAX_TITLE_CHARS = 300
 JSON_LINES_TYPES = ("application/jsonl", "application/x-ndjson")
 
 
 def prepare(source: Path, name: str, content_type: str, target: Path) -> None:
     """Raises `Unreadable`. It caps the memory of the process that calls it."""
-    with suppress(ValueError):  # A lower limit is already set, or the system has none.
-        resource.setrlimit(resource.RLIMIT_DATA, (MAX_MEMORY_BYTES, MAX_MEMORY_BYTES))
+    cap_memory()
     with target.open("wb") as out:
         try:
             for batch in batches(read(source, name, content_type)):
@@ -57,4 +54,4 @@ def _documents(source: Path, name: str, content_type: str) -> Iterator[tuple[int
         with source.open("rb") as file:
             yield from json_lines.read(file)
     else:
-        yield None, extract(source.read_bytes(), name=name, content_type=content_type)
+        yield None, extract(source.read_bytes(), name=name, content_type=content_type, whole=True)

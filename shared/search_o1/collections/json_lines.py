@@ -6,6 +6,7 @@ from typing import BinaryIO
 
 from search_o1.core.text import clean
 from search_o1.documents import Document, Unreadable
+from search_o1.documents.document import MAX_TITLE_CHARS
 
 MAX_LINE_BYTES = 16 * 2**20
 
@@ -41,7 +42,11 @@ def _parse(line: bytes) -> Document | None:
     if not text and not title and "\n" in contents:
         title, text = (part.strip() for part in contents.split("\n", 1))
         title = title[1:-1] if title.startswith('"') and title.endswith('"') else title
-    return Document(title=title, text=text or contents or title)
+    text = text or contents or title
+    # Titles are cut, so one that is really a paragraph belongs to the text.
+    if len(title) > MAX_TITLE_CHARS and title not in text:
+        text = f"{title}\n{text}"
+    return Document(title, text)
 
 
 def _string(record: dict[str, object], field: str) -> str:

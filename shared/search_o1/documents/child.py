@@ -12,9 +12,13 @@ from search_o1.documents.formats import extract
 MAX_MEMORY_BYTES = 2**30
 
 
-def main() -> None:
+def cap_memory() -> None:
     with suppress(ValueError):  # A lower limit is already set, or the system has none.
         resource.setrlimit(resource.RLIMIT_DATA, (MAX_MEMORY_BYTES, MAX_MEMORY_BYTES))
+
+
+def main() -> None:
+    cap_memory()
     with suppress(EOFError, BrokenPipeError, pickle.UnpicklingError):
         while True:
             reply = pickle.dumps(_attempt(*pickle.load(sys.stdin.buffer)))

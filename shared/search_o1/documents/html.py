@@ -4,13 +4,12 @@ One walk turns the tree into lines and skips the furniture. The main text is the
 of the prose. It is kept whole, because facts also sit in short lines, lists and tables.
 """
 
-import re
 from itertools import accumulate
 from typing import NamedTuple
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
-from search_o1.documents.document import Document, table_row
+from search_o1.documents.document import Document, across, raised, struck, table_row
 from search_o1.documents.formulas import find_formulas
 from search_o1.documents.furniture import Furniture
 
@@ -22,6 +21,7 @@ PARAGRAPH_BYTES = 250
 LAYOUT_CELL_BYTES = 1_000
 """A cell with more prose than this lays out the page and is no datum."""
 MAX_DEPTH = 150
+MAX_COLUMNS = 100
 
 _UNSEEN = {"-comment", "script", "style", "noscript", "template", "svg", "iframe", "object", "video", "audio"}
 _UNSEEN |= {"canvas", "select", "textarea", "button", "rt", "rp"}
@@ -31,21 +31,21 @@ _BLOCKS = {*_CONTAINERS, *_HEADINGS, "p", "br", "hr", "ul", "ol", "li", "dl", "d
 _BLOCKS |= {"caption", "tr", "th", "figure", "figcaption", "section", "header", "footer", "nav", "aside", "address"}
 _BLOCKS |= {"details", "summary", "form", "fieldset", "center", "dialog"}
 _MARKS = _HEADINGS | {"li": "- "}
-_POWER = re.compile(r"<sup\b[^>]*>([-+−]?\d+|[a-z])</sup>")
+_INFLECTED = {"sup", "sub", "del", "s", "strike"}
 
 
-def read_html(markup: str) -> Document:
+def read_html(markup: str, whole: bool) -> Document:
     tree = LexborHTMLParser(markup)
     if tree.body is None:
         return Document("", "")
     title = tree.css_first("head > title") or tree.css_first("h1")
     for line_break in tree.css("pre br"):
         line_break.insert_after("\n")
-    walk = _Walk(tree.body, Furniture(tree.body))
+    walk = _Walk(tree.body, Furniture(tree.body, guess=not whole))
     # On a forum, what looks like furniture is all that there is to read.
     if walk.prose < 200 and walk.skipped and (everything := _Walk(tree.body, None)).prose > 1_500:
         walk = everything
-    return Document(title.text() if title else "", walk.main_text())
+    return Document(title.text() if title else "", walk.whole_text() if whole else walk.main_text())
 
 
 class _Line(NamedTuple):
@@ -59,6 +59,8 @@ class _Line(NamedTuple):
 class _Container(NamedTuple):
     lines: range
     style: str | None
+    declared: bool
+    """The page itself says that this is its main text."""
 
 
 class _Walk:
@@ -78,6 +80,9 @@ class _Walk:
         self._visit(body, "body", 0, in_link=False)
         self.prose = sum(line.prose for line in self._lines)
 
+    def whole_text(self) -> str:
+        return "\n".join(line.mark + line.text for line in self._lines)
+
     def main_text(self) -> str:
         lines = self._lines
         sums = [0, *accumulate(line.prose for line in lines)]
@@ -87,6 +92,7 @@ class _Walk:
         # A long text is often cut into several containers of one class.
         twins = [c for c in self._containers if main.style and c.style == main.style and start not in c.lines]
         kept = {n for part in (main, *twins) for n in part.lines}
+        kept.update(n for c in self._containers if c.declared and start in c.lines for n in c.lines if lines[n].prose)
         # A summary often stands apart from the text, under the headline.
         headline = max((n for n, line in enumerate(lines[: start + 1]) if line.mark == "# "), default=start)
         kept.update(n for n in range(headline, start) if lines[n].prose > LABEL_BYTES)
@@ -109,8 +115,8 @@ class _Walk:
             outer, self._spans = self._spans, {}
             self._children(node, depth, in_link)
             self._spans = outer
-        elif tag == "sup" and not in_link and (power := _POWER.fullmatch(node.html or "")):
-            self._pieces.append(f"^{power[1]}")
+        elif tag in _INFLECTED:
+            self._inflected(node, tag, depth, in_link)
         else:
             self._children(node, depth, in_link or tag == "a")
         if block:
@@ -119,7 +125,9 @@ class _Walk:
         if tag == "dl" or (self._infoboxes and node.mem_id in self._infoboxes):
             self._lines[start:] = [line._replace(is_fact=True) for line in self._lines[start:]]
         if tag in _CONTAINERS:
-            self._containers.append(_Container(range(start, len(self._lines)), node.attrs.get("class")))
+            attributes = node.attrs
+            declared = tag == "main" or attributes.get("role") == "main"
+            self._containers.append(_Container(range(start, len(self._lines)), attributes.get("class"), declared))
 
     def _children(self, node: LexborNode, depth: int, in_link: bool) -> None:
         for child in node.iter(include_text=True):
@@ -138,12 +146,31 @@ class _Walk:
             else:
                 self._visit(child, tag, depth + 1, in_link)
 
+    def _inflected(self, node: LexborNode, tag: str, depth: int, in_link: bool) -> None:
+        """Text whose look changes its meaning."""
+        start, lines, link_chars = len(self._pieces), len(self._lines), self._link_chars
+        after_digit = start and self._pieces[-1][-1:].isdigit()
+        self._children(node, depth, in_link)
+        if len(self._lines) > lines:  # It holds whole blocks, or was never closed.
+            if tag == "del":
+                self._lines[lines:] = [line._replace(text=struck(line.text)) for line in self._lines[lines:]]
+            return
+        text = "".join(self._pieces[start:])
+        if tag == "sub":
+            text = f"_{text}" if after_digit else text
+        elif tag == "sup":
+            is_link = node.prev is None if in_link else self._link_chars > link_chars
+            text = f"[{text}]" if is_link and text.strip().isdigit() else raised(text)
+        else:
+            text = struck(text)
+        self._pieces[start:] = [text]
+
     def _row(self, row: LexborNode, depth: int) -> None:
         """One line for the row, with each cell that spans rows repeated, so that a row makes sense alone."""
         start, containers = len(self._lines), len(self._containers)
         cells = {column: text for column, (text, _) in self._spans.items()}
         self._spans = {column: (text, rows - 1) for column, (text, rows) in self._spans.items() if rows > 1}
-        column, layout = 0, False
+        column, count, layout = 0, len(cells), False
         for cell in row.iter():
             if cell.tag not in ("td", "th"):
                 continue
@@ -153,11 +180,14 @@ class _Walk:
             layout = layout or (len(lines) > 1 and sum(line.prose for line in lines) > LAYOUT_CELL_BYTES)
             while column in cells:
                 column += 1
-            cells[column] = "; ".join(line.text for line in lines)
-            if (rows := _span(cell, "rowspan")) > 1:
-                self._spans[column] = (cells[column][:200], rows - 1)
-            column += _span(cell, "colspan")
-        if not layout and len(cells) > 1:
+            count, rows = count + 1, _span(cell, "rowspan")
+            content = "; ".join(line.text for line in lines) or _pictured(cell)
+            for text in across(content, _span(cell, "colspan") if column < MAX_COLUMNS else 1):
+                cells[column] = text
+                if rows > 1:
+                    self._spans[column] = (text[:200], rows - 1)
+                column += 1
+        if not layout and count > 1:
             text = table_row(cells[column] for column in sorted(cells))
             prose = max(sum(line.prose for line in self._lines[start:]), len(text) // 4)
             self._lines[start:] = [_Line("", text, prose, is_fact=True)] if text else []
@@ -173,6 +203,16 @@ class _Walk:
             self._mark = ""
         self._pieces.clear()
         self._link_chars = 0
+
+
+def _pictured(cell: LexborNode) -> str:
+    """What a cell with no text says through its icons."""
+    icons = cell.css("img[alt], [aria-label], img[title], .sr-only, .visually-hidden, svg > title")
+    names = (
+        icon.attrs.get("alt") or icon.attrs.get("aria-label") or icon.attrs.get("title") or icon.text()
+        for icon in icons
+    )
+    return " ".join(dict.fromkeys(names))
 
 
 def _span(cell: LexborNode, attribute: str) -> int:
