@@ -1,9 +1,22 @@
 """Every setting, read from environment variables that start with SEARCH_O1_."""
 
+import re
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
+from urllib.parse import urlsplit
 
-from pydantic import BeforeValidator, Field, IPvAnyNetwork, PositiveFloat, PositiveInt, SecretStr, ValidationError
+from pydantic import (
+    AfterValidator,
+    AnyHttpUrl,
+    BeforeValidator,
+    Field,
+    IPvAnyNetwork,
+    PositiveFloat,
+    PositiveInt,
+    SecretStr,
+    ValidationError,
+)
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from search_o1.errors import UserError
@@ -22,8 +35,29 @@ def _pairs(value: Any) -> Any:
     return dict(part.partition("=")[::2] for part in _split(value)) if isinstance(value, str) else value
 
 
+def _url(value: str) -> str:
+    """Kept as it was written. The error leaves the value out, because it may hold a password."""
+    url = value.strip()
+    with suppress(ValueError):
+        if (
+            re.fullmatch(r"https?://(?!/)[^\s\\]+", url)
+            and url.isprintable()
+            and str(AnyHttpUrl(url).host).encode("idna")
+        ):
+            return url
+    raise ValueError("it must look like http://host:8000 or https://host/path")
+
+
+def _key(secret: SecretStr | None) -> SecretStr | None:
+    key = secret.get_secret_value().strip() if secret else ""
+    if not (key.isascii() and key.isprintable()):
+        raise ValueError("it holds a character that no key has, so copy it again")
+    return SecretStr(key) if key else None
+
+
 Commas = BeforeValidator(_split)
-HttpUrl = Annotated[str, Field(pattern=r"^https?://\S+$")]
+HttpUrl = Annotated[str, AfterValidator(_url)]
+Key = Annotated[SecretStr | None, AfterValidator(_key)]
 
 
 class Settings(BaseSettings):
@@ -36,20 +70,20 @@ class Settings(BaseSettings):
 
     url: HttpUrl = "http://127.0.0.1:8080"
     """The gateway that the client calls."""
-    api_key: SecretStr | None = None
+    api_key: Key = None
     """The client's key. `migrate` and `up` also store it as the first key."""
 
     model_url: Annotated[tuple[HttpUrl, ...], NoDecode, Commas] = ()
     """An OpenAI-style base URL. Several are replicas of one model, and a job stays on one."""
     model: str | None = None
-    model_api_key: SecretStr | None = None
+    model_api_key: Key = None
     model_backend: Backend = "auto"
     model_context: PositiveInt | None = None
     """The context size in tokens, for a server that does not state it."""
     reader_model_url: Annotated[tuple[HttpUrl, ...], NoDecode, Commas] = ()
     """The document reasoner's own server. By default it shares the reasoner's."""
     reader_model: str | None = None
-    reader_model_api_key: SecretStr | None = None
+    reader_model_api_key: Key = None
     reader_thinking: int | None = Field(None, ge=0)
     """A cap on the document reasoner's thinking in tokens; 0 turns it off."""
     guidance: Literal["auto", "on", "off"] = "auto"
@@ -72,15 +106,15 @@ class Settings(BaseSettings):
     searxng_url: HttpUrl | None = None
     retriever_url: HttpUrl | None = None
     bing_url: HttpUrl | None = None
-    bing_api_key: SecretStr | None = None
+    bing_api_key: Key = None
     brave_url: HttpUrl = "https://api.search.brave.com"
-    brave_api_key: SecretStr | None = None
+    brave_api_key: Key = None
     serper_url: HttpUrl = "https://google.serper.dev"
-    serper_api_key: SecretStr | None = None
+    serper_api_key: Key = None
     tavily_url: HttpUrl = "https://api.tavily.com"
-    tavily_api_key: SecretStr | None = None
+    tavily_api_key: Key = None
     exa_url: HttpUrl = "https://api.exa.ai"
-    exa_api_key: SecretStr | None = None
+    exa_api_key: Key = None
     wikipedia_url: HttpUrl = "https://en.wikipedia.org"
 
     fetch_allow: Annotated[tuple[IPvAnyNetwork, ...], NoDecode, Commas] = ()
@@ -90,7 +124,7 @@ class Settings(BaseSettings):
     page_cache_seconds: int = Field(3600, ge=0)
     jina_url: HttpUrl | None = None
     """Read pages through this Jina Reader, such as https://r.jina.ai."""
-    jina_api_key: SecretStr | None = None
+    jina_api_key: Key = None
 
     metrics_port: PositiveInt | None = None
     """Where a service offers Prometheus metrics. Off by default."""
@@ -100,10 +134,11 @@ class Settings(BaseSettings):
     def load(cls, **overrides: Any) -> Self:
         """The environment's settings, as a service sees them."""
         try:
-            return cls(**overrides)
+            return cls(**overrides)._with_one_login_each()
         except ValidationError as error:
             fault = error.errors()[0]
-            raise UserError(f"{PREFIX}{str(fault['loc'][0]).upper()} is not valid: {fault['msg']}.") from None
+            cause = fault["msg"].removeprefix("Value error, ")
+            raise UserError(f"{PREFIX}{str(fault['loc'][0]).upper()} is not valid: {cause}.") from None
 
     @classmethod
     def attach(cls, **overrides: Any) -> Self:
@@ -112,7 +147,17 @@ class Settings(BaseSettings):
         stack = cls.load(_env_file=own.stack_file, _env_prefix="STACK_")
         if "url" in own.model_fields_set and own.url.rstrip("/") != stack.url:
             return own
-        return stack.model_copy(update={name: getattr(own, name) for name in own.model_fields_set})
+        merged = stack.model_copy(update={name: getattr(own, name) for name in own.model_fields_set})
+        return merged._with_one_login_each()
+
+    def _with_one_login_each(self) -> Self:
+        """A URL's password and a bearer key would both need the Authorization header."""
+        reader = "reader_model_url" if self.reader_model_url else "model_url"
+        pairs = [(f"{stem}url", f"{stem}api_key") for stem in ("", "model_", "tavily_", "jina_")]
+        for url, key in (*pairs, (reader, "reader_model_api_key")):
+            if getattr(self, key) and any("@" in urlsplit(one).netloc for one in _split(getattr(self, url)) or ()):
+                raise UserError(f"{PREFIX}{url.upper()} holds a login and {PREFIX}{key.upper()} is set. Keep only one.")
+        return self
 
     @property
     def stack_file(self) -> Path:
@@ -128,7 +173,7 @@ class Settings(BaseSettings):
 
     def redact(self, text: str) -> str:
         """Servers echo keys in their errors, so every outside message passes through here."""
-        for _, value in self:
-            if isinstance(value, SecretStr):
-                text = text.replace(value.get_secret_value(), "[redacted]")
+        secrets = (value.get_secret_value() for _, value in self if isinstance(value, SecretStr))
+        for secret in sorted(secrets, key=len, reverse=True):  # One may hold another.
+            text = text.replace(secret, "[redacted]")
         return text

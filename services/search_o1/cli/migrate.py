@@ -12,5 +12,5 @@ def command() -> None:
     with opened(settings, migrated=False) as db:
         migrate.upgrade(db)
         if settings.api_key:
-            keys.set_first(db, settings.require("api_key").strip())
+            keys.set_first(db, settings.require("api_key"))
     click.echo("The database is up to date.")

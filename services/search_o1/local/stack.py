@@ -46,7 +46,7 @@ def run_stack(port: int | None = None, **overrides: str) -> Iterator[Stack]:
         check(settings, port)
 
         url = f"http://127.0.0.1:{port}"
-        key = settings.require("api_key").strip() if settings.api_key else servers.secret(home, "api_key")
+        key = settings.require("api_key") if settings.api_key else servers.secret(home, "api_key")
         values = overrides | {"home": str(home), "url": url, "api_key": key}
         children = []
         if not settings.model_url:

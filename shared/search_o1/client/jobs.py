@@ -46,8 +46,8 @@ class Client:
     """By default it calls SEARCH_O1_URL with SEARCH_O1_API_KEY, or else the stack that `search-o1 up` runs."""
 
     def __init__(self, url: str | None = None, api_key: str | None = None) -> None:
-        settings = Settings.attach(**{"url": url} if url else {})
-        self._transport = Transport(settings.url, (api_key or settings.require("api_key")).strip())
+        settings = Settings.attach(**{name: value for name, value in [("url", url), ("api_key", api_key)] if value})
+        self._transport = Transport(settings.url, settings.require("api_key"))
         self._answered = False
         self.url = self._transport.url
         self.collections = Collections(self._transport)

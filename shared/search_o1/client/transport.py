@@ -24,8 +24,6 @@ class Unreachable(UserError):
 class Transport:
     def __init__(self, url: str, api_key: str) -> None:
         self.url = url.rstrip("/")
-        if not (api_key.isascii() and api_key.isprintable()):
-            raise UserError("SEARCH_O1_API_KEY holds characters that no key has.")
         # A proxy cannot reach this machine's loopback, and must not see its key.
         local = httpx.URL(self.url).host in ("127.0.0.1", "localhost", "::1")
         self._http = httpx.Client(

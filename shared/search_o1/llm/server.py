@@ -44,7 +44,7 @@ class ModelServer:
         # The reasoner's key and facts belong to the reasoner's server.
         shared = _origins(urls) <= _origins(settings.model_url)
         secret = (reader and settings.reader_model_api_key) or (settings.model_api_key if shared else None)
-        key = secret.get_secret_value().strip() if secret else None
+        key = secret.get_secret_value() if secret else None
         setting = "READER_MODEL" if reader and settings.reader_model_url else "MODEL"
         self._replicas = [Connection(http, url, key, settings.redact, setting) for url in urls]
         self._name = (reader and settings.reader_model) or (settings.model if shared else None)
@@ -146,10 +146,7 @@ class ModelServer:
 
 
 def _origins(urls: tuple[str, ...]) -> set[URL]:
-    try:
-        return {URL(url).origin() for url in urls}
-    except ValueError:
-        raise UserError(f"{PREFIX}MODEL_URL or {PREFIX}READER_MODEL_URL has a bad host or port.") from None
+    return {URL(url).origin() for url in urls}
 
 
 async def _listing(server: Connection, required: bool) -> dict[str, Json] | None:

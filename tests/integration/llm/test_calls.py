@@ -32,7 +32,7 @@ async def test_the_url_may_be_written_with_or_without_v1(http, serve, suffix):
 @pytest.mark.parametrize("urls", [(), "http://127.0.0.1:port/v1"])
 async def test_a_missing_or_broken_url_is_the_users_to_fix(http, urls):
     with pytest.raises(UserError, match="SEARCH_O1_MODEL_URL"):
-        ModelServer(http, Settings(model_url=urls))
+        ModelServer(http, Settings.load(model_url=urls))
 
 
 @pytest.mark.parametrize("name", [None, "three"])
