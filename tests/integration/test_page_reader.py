@@ -37,6 +37,10 @@ def redirect(to):
     return reply("", status=302, headers={"Location": to})
 
 
+def refresh(to):
+    return reply(f'<meta http-equiv="refresh" content="0; URL={to}"><p>Redirecting to {to}…')
+
+
 async def hang(request):
     await asyncio.Event().wait()
 
@@ -117,6 +121,17 @@ async def test_each_hit_gets_its_page_in_order_and_the_fact_is_chosen(site, read
         (reply(status=403, headers={"cf-mitigated": "challenge"}), "challenge"),
         (reply("<title>Just a moment...</title><p>Please wait"), "challenge"),
         (reply("<title>Shop</title><p>Please verify that you are a human."), "challenge"),
+        (reply("<title>Blocked</title><p>You've been blocked by network security."), "challenge"),
+        (reply("<title>404 Not Found</title><p>The URL is not on this server."), "status"),
+        (reply("<title>Varn Press | Page not found</title><p>Try our search."), "status"),
+        (reply("<title>Varn Press</title><h1>503 - Service Unavailable</h1><p>Come back later."), "status"),
+        (reply("Too Many Requests", content_type="text/plain"), "status"),
+        (reply('{"error": "rate limited"}', content_type="application/json"), "status"),
+        (reply("<title>App</title><div id=app>Loading...</div>"), "unreadable"),
+        (reply("<p>Please enable JavaScript to use this site."), "unreadable"),
+        (reply("<script>location = '/new'</script><p>Redirecting to <a href=/new>/new</a>…"), "unreadable"),
+        (refresh("/page"), "status"),
+        (refresh("file:///nothing"), "refused-address"),
         (reply("<div id=app></div><noscript>Turn on scripts</noscript>"), "unreadable"),
         (reply(bytes(range(256)) * 9, content_type="image/png"), "unreadable"),
         (reply(b"word " * 2_000_000), "unreadable"),
@@ -138,6 +153,28 @@ async def test_an_article_about_bot_checks_is_no_bot_check(site, read):
         "<title>CAPTCHA - a history</title>" + "<p>Sites ask you to verify that you are a human." * 50
     )
     assert kinds(await read(step(f"{site.url}/page"))) == [None]
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "<title>404 - Wikipedia</title><p>Year 404 was a leap year.",
+        "<title>Error - Wiktionary</title><p>A mistake.",
+        "<title>Wreck not found after storm</title><p>Loading of the Tern began at dawn.",
+        '{"error": null, "height": 31}',
+        f'<meta http-equiv=refresh content="300; url=/page"><p>{FACT}',
+    ],
+)
+async def test_a_short_page_that_sounds_like_an_error_is_read(site, read, body):
+    site["/page"] = reply(body)
+    assert kinds(await read(step(f"{site.url}/page"))) == [None]
+
+
+async def test_a_meta_refresh_is_followed_like_any_redirect(site, read):
+    site["/robots.txt"] = reply("User-agent: *\nDisallow: /secret")
+    site["/old"], site["/hop"] = refresh("new"), refresh("/secret")
+    event = await read(step(*site.urls(["old", "hop"])))
+    assert (event.pages[0].text, kinds(event)) == (FACT, [None, "robots"])
 
 
 async def test_a_long_word_list_is_cut(site, read):
@@ -300,7 +337,7 @@ async def test_jina_reads_the_page_and_its_errors_are_typed(site, reader, status
         return web.json_response({"code": status, "data": data}, status=status)
 
     site["/jina"] = jina
-    read = await reader(jina_url=f"{site.url}/jina", jina_api_key="key")
+    read = await reader(jina_url=f"{site.url}/jina", jina_api_key="key\n")
     event = await read(step(f"{site.url}/page", block_domains=("blocked.invalid",)))
     assert (kinds(event), event.pages[0].text) == ([kind], "" if kind else FACT)
     assert site.visits == {"/robots.txt": 1, "/jina": 1}

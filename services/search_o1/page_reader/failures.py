@@ -1,8 +1,10 @@
 """Why a page has no text."""
 
+import json
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from http import HTTPStatus
 
 import aiohttp
 
@@ -10,8 +12,9 @@ from search_o1.core.sources import FailureKind
 from search_o1.documents import Document, Unreadable
 from search_o1.guard import RefusedAddress
 
-# A page about bot checks uses the same words, but is longer than one that only bars the way.
-_CHALLENGE_CHARS = 1_500
+# A page about bot checks or errors uses the same words, but is longer than one that only bars the way.
+_NOTICE_CHARS = 1_500
+_STUB_CHARS = 200
 _CHALLENGE_TITLE = re.compile(
     r"(just a moment|one moment,? please|attention required|access denied|access to this page has been denied"
     r"|are you a (robot|human)|robot (check|or human)|(human|bot|security) verification|security check(point)?"
@@ -22,8 +25,21 @@ _CHALLENGE_TITLE = re.compile(
 _CHALLENGE_TEXT = re.compile(
     r"(verify(ing)?|confirm|prove|make sure) (that )?you(.re| are) (a human|human|not a (ro)?bot)"
     r"|checking (your browser|if the site connection is secure)|enable (javascript and cookies|js and disable any ad)"
-    r"|unusual (traffic|activity) from your|incapsula incident id|complete the security check",
+    r"|unusual (traffic|activity) from your|incapsula incident id|complete the security check"
+    r"|you(.ve| have) been blocked|your (request|ip( address)?) (was|has been) blocked",
     re.I,
+)
+_STATUSES = "|".join(f"{status.value}\\W+{status.phrase}" for status in HTTPStatus if status >= 400)
+_ERROR_HEADLINE = re.compile(
+    rf"(^|[|–—-] )((http )?(error\W+)?({_STATUSES})|(http )?error [45]\d\d|(404|error)$|404 error"
+    r"|(oops\W+|sorry\W+)?(error\W+)?(404\W+)?(page |file )?not found|too many requests|rate limit(ed| exceeded)"
+    r"|(internal )?server error|service (temporarily )?unavailable|bad gateway|something went wrong)\s*($|[.!|(–—-])",
+    re.I,
+)
+_STUB = re.compile(
+    r"^(# )?(loading|please wait|redirecting( you)?( to\b.*)?)\W*$|if you are not (automatically )?redirected"
+    r"|(enable|turn on|requires?) javascript|javascript is (required|disabled|not available)",
+    re.I | re.M,
 )
 
 
@@ -33,10 +49,25 @@ class PageError(Exception):
         self.kind: FailureKind = kind
 
 
-def is_challenge(document: Document) -> bool:
-    return len(document.text) < _CHALLENGE_CHARS and bool(
-        _CHALLENGE_TITLE.match(document.title) or _CHALLENGE_TEXT.search(document.text)
-    )
+def check_content(document: Document) -> None:
+    """Raises `PageError` for what a site sends with a 200 in place of the page."""
+    title, text = document.title, document.text
+    if len(text) >= _NOTICE_CHARS:
+        return
+    if _CHALLENGE_TITLE.match(title) or _CHALLENGE_TEXT.search(text):
+        raise PageError("challenge", "the site shows a bot check in place of the page")
+    headline = text.partition("\n")[0].lstrip("# ")
+    if _ERROR_HEADLINE.search(title) or _ERROR_HEADLINE.match(headline) or _is_error_object(text):
+        raise PageError("status", "the site shows an error in place of the page")
+    if len(text) < _STUB_CHARS and _STUB.search(text):
+        raise PageError("unreadable", "it shows its text only after running scripts")
+
+
+def _is_error_object(text: str) -> bool:
+    with suppress(ValueError, AttributeError, RecursionError):
+        reply = json.loads(text)
+        return bool(reply.get("error") or reply.get("errors")) or reply.get("status") in ("error", "blocked")
+    return False
 
 
 @contextmanager

@@ -1,7 +1,9 @@
 """Fetches one page politely, within limits of time and size."""
 
 import asyncio
+import html
 import math
+import re
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
@@ -15,7 +17,7 @@ from search_o1.core.domains import permits
 from search_o1.documents import Document, Extractor
 from search_o1.guard import guarded_session
 from search_o1.page_reader.bodies import read_whole
-from search_o1.page_reader.failures import PageError, as_page_errors, is_challenge
+from search_o1.page_reader.failures import PageError, as_page_errors, check_content
 from search_o1.page_reader.jina import read_with_jina
 from search_o1.page_reader.robots import Robots
 from search_o1.settings import Settings
@@ -26,6 +28,9 @@ MAX_CHARS = 1_000_000
 PER_HOST = 8
 
 _REDIRECTS = (301, 302, 303, 307, 308)
+_REFRESH = re.compile(
+    rb"""<meta(?=[^<>]*http-equiv=["']?refresh)[^<>]*content=["']?[0-5]\s*;\s*url=['"]?([^"'<>\s]+)""", re.I
+)
 _ACCEPT = {"Accept": "text/html,application/xhtml+xml,application/pdf,text/*;q=0.9,*/*;q=0.5"}
 
 
@@ -66,8 +71,7 @@ class Fetcher:
                     document = await read(url, domains)
         finally:
             self._asked_at.pop(url, None)
-        if is_challenge(document):
-            raise PageError("challenge", "the site shows a bot check in place of the page")
+        check_content(document)
         return Document(document.title, document.text[:MAX_CHARS])
 
     async def _read(self, page: str, domains: Domains) -> Document:
@@ -80,6 +84,9 @@ class Fetcher:
                     continue
                 _check_status(response)
                 body = await read_whole(response)
+            if target := _refresh(body):
+                url = url.join(URL(target))
+                continue
             self._asked_at[page] = math.inf
             return await self._extractor.extract(body, content_type=response.headers.get("Content-Type", ""))
         raise PageError("status", f"more than {MAX_REDIRECTS} redirects")
@@ -106,6 +113,12 @@ class Fetcher:
         async with self._hosts.setdefault(url.raw_host, asyncio.Semaphore(PER_HOST)):
             self._asked_at[page] = monotonic()
             yield
+
+
+def _refresh(body: bytes) -> str | None:
+    """Where a stub sends its visitors. One in `<noscript>` leads to an apology, not to the page."""
+    found = len(body) < 4_000 and _REFRESH.search(body.partition(b"<noscript")[0])
+    return html.unescape(found[1].decode(errors="replace")) if found else None
 
 
 def _check_status(response: aiohttp.ClientResponse) -> None:
