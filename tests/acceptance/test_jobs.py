@@ -63,6 +63,14 @@ def test_a_job_on_a_collection_sends_nothing_to_the_web(client, world, n):
     assert len(world.queries) == 2
 
 
+def test_a_job_goes_on_with_its_collection_when_the_web_refuses(client, world, n):
+    client.collections.add("own", "own.txt", f"{fact(f'Firm{n}')} {fact(f'Person{n}')}".encode())
+    world.search_reply = lambda _: web.Response(status=400)
+    job = client.ask(question(n), collection="own", web=True)
+    assert (job.answer, job.grounded) == (answer(n), True)
+    assert any("searxng: HTTP 400" in note for note in job.notes)
+
+
 def test_a_batch_keeps_its_order_and_counts(client, n):
     batch = client.submit_batch(JobRequest(question=question(n + i)) for i in range(30))
     assert [client.wait(job).answer for job in batch.job_ids] == [answer(n + i) for i in range(30)]

@@ -115,12 +115,22 @@ async def test_no_hits_is_an_answer(world, name, body):
     assert (await world.searcher(name).search(TEA)).hits == ()
 
 
+async def test_no_hits_is_an_answer_while_searxngs_other_engines_work(world):
+    async def search(request):
+        results = [{"url": URL}] * (request.query["q"] != "tea")
+        return web.json_response({"results": results, "unresponsive_engines": [["wikidata", "Suspended"]]})
+
+    world.replies["searxng"] = search
+    assert (await world.searcher("searxng").search(TEA)).hits == ()
+
+
 @pytest.mark.parametrize(
     ("name", "reply", "cause"),
     [
         *((name, (200, "<html>Are you human?</html>"), "not a JSON object") for name in HITS),
         *((name, (200, {"error": {"code": "busy"}}), "busy") for name in HITS),
         ("searxng", (200, {"results": [], "unresponsive_engines": [["google", "CAPTCHA"]]}), "google .CAPTCHA"),
+        *((name, (200, {"status": "blocked"}), "blocked") for name in HITS),
         ("searxng", (200, {"results": "soon"}), "format"),
         ("searxng", (200, {"results": [{"link": URL}]}), "no URLs"),
         ("searxng", (200, " " * 5_000_000), "bytes"),
@@ -292,7 +302,7 @@ def fake_ddgs(answers):
 
 
 @pytest.mark.parametrize(
-    ("answers", "hits"), [({"tea": URL}, (Hit(URL, "Tea", "hot"),)), ({client.CONTROL_QUERY: URL}, ())]
+    ("answers", "hits"), [({"tea": URL}, (Hit(URL, "Tea", "hot"),)), ({client.CONTROL.query: URL}, ())]
 )
 async def test_ddgs_gives_hits_or_a_true_lack_of_them(world, answers, hits):
     assert (await world.searcher("ddgs", fake_ddgs(answers)).search(TEA)).hits == hits
@@ -302,7 +312,7 @@ async def test_ddgs_gives_hits_or_a_true_lack_of_them(world, answers, hits):
     ("answers", "cause"),
     [
         ({}, "blocking"),
-        ({client.CONTROL_QUERY: "https://en.wikipedia.org/wiki/Egg"}, "blocking"),
+        ({client.CONTROL.query: "https://en.wikipedia.org/wiki/Egg"}, "blocking"),
         ({"tea": TimeoutException("timed out")}, "timed out"),
     ],
 )
@@ -322,7 +332,6 @@ def test_the_default_providers_are_those_that_are_set_up():
     [
         ({"search": "searxng"}, "SEARXNG_URL"),
         ({"search": "exa"}, "EXA_API_KEY"),
-        ({"exa_api_key": "“k”"}, "EXA_API_KEY"),
     ],
 )
 def test_a_provider_without_its_settings_is_an_error_at_start(settings, named):

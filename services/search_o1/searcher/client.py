@@ -16,8 +16,8 @@ from search_o1.core.text import clean
 from search_o1.errors import Outage, Refusal, UserError
 from search_o1.http import user_agent
 from search_o1.searcher.pace import Pace
-from search_o1.searcher.providers import Json, Provider
-from search_o1.searcher.query import phrase
+from search_o1.searcher.providers import Json, MaybeBlocked, Provider
+from search_o1.searcher.query import Query, phrase
 from search_o1.searcher.replies import Closed, brave_limits, decode, read_hits
 from search_o1.settings import PREFIX, Settings
 
@@ -27,7 +27,8 @@ DDGS_TIMEOUT = 40.0
 MAX_REPLY_BYTES = 4_000_000
 REST = 300.0
 """Seconds that a closed provider is left alone. Kept in the process, so a restart with a new key works at once."""
-CONTROL_QUERY = "how long to boil an egg"
+CONTROL = Search("how long to boil an egg", block_domains=("wikipedia.org", "wikidata.org", "grokipedia.com"))
+"""Has hits wherever search works. Encyclopedia engines are never blocked, so theirs prove nothing."""
 
 
 class Client:
@@ -45,14 +46,10 @@ class Client:
                 raise UserError(f"Set {PREFIX}{name.upper()}_{need.upper()} to search with {name}.")
         self.base: str = getattr(settings, f"{name}_url", "").rstrip("/")
         self.advice = provider.advice or f"Check {PREFIX}{name.upper()}_API_KEY and the account's credit"
-        secret = getattr(settings, f"{name}_api_key", None)
-        self._key: str = secret.get_secret_value().strip() if secret else ""
-        if not (self._key.isascii() and self._key.isprintable()):
-            raise UserError(f"{PREFIX}{name.upper()}_API_KEY holds a character that no key has. Copy it again.")
         self._headers = {"User-Agent": user_agent(settings.contact), "Accept": "application/json"}
-        if self._key:
+        if key := getattr(settings, f"{name}_api_key", None):
             scheme = "Bearer " if provider.key_header == "Authorization" else ""
-            self._headers[provider.key_header] = scheme + self._key
+            self._headers[provider.key_header] = scheme + key.get_secret_value()
         self._provider, self._http, self._settings, self._ddgs = provider, http, settings, ddgs
         self._pace = Pace(redis, name, settings.search_rates.get(name, provider.rate))
         self._seats = asyncio.Semaphore(provider.concurrency)
@@ -75,8 +72,7 @@ class Client:
             await self._pace.turn()
             self._check_open()
             try:
-                ask = self._ask_server if self._provider.route else self._ask_ddgs
-                return read_hits(self._provider, await ask(self._provider.request(query)), self.base, step)
+                return await self._find(step, query)
             except TimeoutError:
                 raise Outage("no reply in time") from None
             except Outage as error:
@@ -88,14 +84,26 @@ class Client:
                     self._closed_until, self._closed_cause = monotonic() + REST, self._safe(error)
                 raise Refusal(self._safe(error)) from None
 
+    async def _find(self, step: Search, query: Query) -> tuple[Hit, ...]:
+        try:
+            return await self._ask(step, query)
+        except MaybeBlocked:
+            await self._pace.turn()
+            if await self._ask(CONTROL, Query(CONTROL.query, CONTROL.top_k)):
+                return ()
+            raise
+
+    async def _ask(self, step: Search, query: Query) -> tuple[Hit, ...]:
+        ask = self._ask_server if self._provider.route else self._ask_ddgs
+        return read_hits(self._provider, await ask(self._provider.request(query)), self.base, step)
+
     def _check_open(self) -> None:
         if monotonic() < self._closed_until:
             raise Refusal(self._closed_cause)
 
     def _safe(self, error: Exception) -> str:
         # Redacted before it is cut, or half of a key could be left.
-        cause = clean(str(error))
-        cause = self._settings.redact(cause.replace(self._key, "[redacted]") if self._key else cause)
+        cause = self._settings.redact(clean(str(error)))
         return " ".join(cause.split())[:300].rstrip(".")
 
     async def _ask_server(self, request: Json) -> Any:
@@ -117,8 +125,6 @@ class Client:
                         raise Outage(f"the reply is over {MAX_REPLY_BYTES:,} bytes")
         except aiohttp.ClientConnectorError as error:
             raise Outage(str(error)) from None
-        except aiohttp.InvalidURL:
-            raise Refusal("its URL is not valid") from None
         except aiohttp.ClientError as error:
             # Not its message, which can hold the URL and so a password.
             raise Outage(f"the connection failed ({type(error).__name__})") from None
@@ -127,17 +133,6 @@ class Client:
         return decode(self._provider, response.status, response.headers, bytes(body))
 
     async def _ask_ddgs(self, request: Json) -> list[Json]:
-        if rows := await self._run_ddgs(request):
-            return rows
-        # ddgs says "no results" when it is blocked too, so ask something that has results. Its encyclopedia
-        # engines are never blocked, and prove nothing.
-        await self._pace.turn()
-        control = await self._run_ddgs(request | {"query": CONTROL_QUERY})
-        if not any(permits(row["href"], (), ("wikipedia.org", "grokipedia.com")) for row in control):
-            raise Outage("its engines return nothing for any query, so they are probably blocking this address")
-        return []
-
-    async def _run_ddgs(self, request: Json) -> list[Json]:
         async with asyncio.timeout(DDGS_TIMEOUT):
             return await asyncio.get_running_loop().run_in_executor(self._threads, self._call_ddgs, request)
 

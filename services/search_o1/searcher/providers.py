@@ -14,6 +14,10 @@ from search_o1.settings import ProviderName
 Json = dict[str, Any]
 
 
+class MaybeBlocked(Outage):
+    """No hits, from a provider that says the same when its engines are blocked."""
+
+
 @dataclass(frozen=True)
 class Provider:
     name: ProviderName
@@ -23,6 +27,8 @@ class Provider:
     hits: Callable[[Any, str], Iterator[Hit]]
     """From the reply and the provider's base URL."""
     dialect: Dialect
+    fields: tuple[str, ...] = ("results",)
+    """Every true reply has one of these, even with no hits."""
     needs: tuple[str, ...] = ()
     """The settings without a default that it cannot work without."""
     key_header: str = ""
@@ -43,8 +49,15 @@ def _hits(rows: list[Json] | None, url: str, title: str, snippet: str) -> Iterat
 
 def _searxng_hits(reply: Json, _: str) -> Iterator[Hit]:
     if not reply.get("results") and (engines := reply.get("unresponsive_engines")):
-        raise Outage("no results, and engines are down: " + ", ".join(f"{name} ({why})" for name, why, *_ in engines))
+        down = ", ".join(f"{name} ({why})" for name, why, *_ in engines)
+        raise MaybeBlocked(f"no results for any query, and engines are down: {down}")
     return _hits(reply.get("results"), "url", "title", "content")
+
+
+def _ddgs_hits(rows: list[Json], _: str) -> Iterator[Hit]:
+    if not rows:
+        raise MaybeBlocked("its engines return nothing for any query, so they are probably blocking this address")
+    return _hits(rows, "href", "title", "body")
 
 
 def _exa_request(query: Query) -> Json:
@@ -91,6 +104,7 @@ _ALL = (
         lambda query: {"q": query.text, "count": query.count, "text_decorations": "false"},
         lambda reply, _: _hits((reply.get("web") or {}).get("results"), "url", "title", "description"),
         Dialect(chars=400, words=50),
+        fields=("web", "query"),
         needs=("api_key",),
         key_header="X-Subscription-Token",
         rate=1,
@@ -103,6 +117,7 @@ _ALL = (
         lambda query: {"q": query.text, "num": query.count},
         lambda reply, _: _hits(reply.get("organic"), "link", "title", "snippet"),
         Dialect(words=32),  # Google ignores the rest, which would lose a filter at the end.
+        fields=("organic", "searchParameters"),
         needs=("api_key",),
         key_header="X-API-KEY",
         rate=5,
@@ -139,6 +154,7 @@ _ALL = (
         lambda query: {"q": query.text, "count": query.count, "mkt": "en-US"},
         lambda reply, _: _hits((reply.get("webPages") or {}).get("value"), "url", "name", "snippet"),
         Dialect(),
+        fields=("webPages", "_type", "queryContext"),
         needs=("url",),
         key_header="Ocp-Apim-Subscription-Key",
         markup=True,
@@ -151,6 +167,7 @@ _ALL = (
         lambda query: {"queries": [query.text], "topk": query.count, "return_scores": True},
         _retriever_hits,
         Dialect(chars=2000, site_operator=False),
+        fields=("result",),
         needs=("url",),
         advice="Check SEARCH_O1_RETRIEVER_URL",
     ),
@@ -158,7 +175,7 @@ _ALL = (
         "ddgs",
         "",  # A library, whose `text` method takes the request.
         lambda query: {"query": query.text, "max_results": query.count},
-        lambda rows, _: _hits(rows, "href", "title", "body"),
+        _ddgs_hits,
         Dialect(chars=400, commands=r"(?<!\S)[!\\]+|!+(?!\S)"),
         rate=1,
         concurrency=4,
@@ -177,6 +194,7 @@ _ALL = (
         },
         _wikipedia_hits,
         Dialect(chars=300, commands=r"[:!*?~\\]", site_operator=False),
+        fields=("query",),
         rate=3,
         concurrency=3,
         backoff=5,

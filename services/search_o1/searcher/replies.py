@@ -36,7 +36,9 @@ def decode(provider: Provider, status: int, headers: Mapping[str, str], body: by
         reply = None
     complaint = _complaint(reply) if isinstance(reply, dict) else "the reply is not a JSON object"
     if status == 200 and not complaint:
-        return reply
+        if reply.keys() & provider.fields:
+            return reply
+        complaint = f"the reply is not in the provider's format: {json.dumps(reply, ensure_ascii=False)}"
     if 300 <= status < 400:
         raise Refusal(f"HTTP {status}: redirects are not followed")
     cause = f"HTTP {status}: {complaint}" if complaint and (reply or status == 200) else f"HTTP {status}"

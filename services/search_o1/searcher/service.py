@@ -11,7 +11,7 @@ from sqlalchemy import Engine
 from search_o1 import http
 from search_o1.core.events import Searched
 from search_o1.core.steps import Search
-from search_o1.errors import Outage
+from search_o1.errors import Outage, Refusal
 from search_o1.searcher.web import WebSearch
 from search_o1.settings import Settings
 from search_o1.store import collections, database
@@ -36,7 +36,12 @@ async def service(settings: Settings, db: Engine) -> AsyncIterator[Handler]:
                 raise Outage("The database is unavailable.") from None
             if not step.web:
                 return Searched(step.query, "collection", own)
-            public = await web.search(step)
+            try:
+                public = await web.search(step)
+            except (Outage, Refusal) as error:
+                if not own:
+                    raise
+                return Searched(step.query, "collection", own, failovers=(f"web: {error}",))
             hits = [hit for pair in zip_longest(own, public.hits) for hit in pair if hit]
             return replace(public, provider=f"collection+{public.provider}", hits=tuple(hits[: step.top_k]))
 
