@@ -6,11 +6,12 @@ from dataclasses import asdict, dataclass
 from typing import ClassVar
 from urllib.parse import quote
 
+from search_o1.core.markers import END_THINK, THINK
 from search_o1.core.steps import Generate
 from search_o1.errors import Glitch
-from search_o1.llm.connection import Connection, Json, Patience, Rejected
+from search_o1.llm.connection import Connection, Json, NoUpstream, Patience, Rejected
 from search_o1.llm.reply import Reply
-from search_o1.llm.turns import END_THINK, THINK, Turns
+from search_o1.llm.turns import Turns
 
 MAX_STOPS = 4
 OLLAMA_CONTEXT = 16_384
@@ -105,12 +106,20 @@ class Chat:
             reply.cached_tokens = (usage.get("prompt_tokens_details") or {}).get("cached_tokens")
         for choice in event.get("choices") or ():
             message = choice.get("delta") or choice.get("message") or {}
+            content = choice.get("text") or message.get("content")
             reply.add(
-                choice.get("text") or message.get("content"),
-                message.get("reasoning") or message.get("reasoning_content"),
+                _joined(content, "text"),
+                message.get("reasoning") or message.get("reasoning_content") or _joined(content, "thinking"),
                 choice.get("finish_reason"),
                 choice.get("stop_reason") or choice.get("matched_stop"),
             )
+
+
+def _joined(content: str | list[Json] | None, kind: str) -> str:
+    """Content is a string, or a list of typed parts whose own content is again either."""
+    if isinstance(content, list):
+        return "".join(_joined(part.get(kind), "text") for part in content)
+    return content if content and kind == "text" else ""
 
 
 def _without(body: Json, name: str) -> Json:
@@ -253,7 +262,7 @@ async def detect(server: Connection, entry: Json) -> str:
         return kind
     if "max_model_len" in entry:  # vLLM under another owner's name
         return "vllm"
-    with suppress(Glitch):  # some hosts answer any unknown route with a 500
+    with suppress(Glitch, NoUpstream):  # some hosts answer any unknown route with a 500 or 502
         if "version" in await server.optional("/api/version"):
             return "ollama"
     return "chat"

@@ -25,6 +25,7 @@ _OVERFLOW = re.compile(
     r"|(prompt|input) (is )?too long|input token count",
     re.IGNORECASE,
 )
+_TOO_LARGE = re.compile("request too large", re.IGNORECASE)
 _BUSY = re.compile(r"queue is full|server busy|loading model", re.IGNORECASE)
 _NO_CREDIT = re.compile(r"insufficient.(quota|credit|balance)|credit balance", re.IGNORECASE)
 
@@ -35,6 +36,10 @@ class Rejected(Refusal):
     def __init__(self, cause: str, status: int, detail: str) -> None:
         super().__init__(cause)
         self.status, self.detail = status, detail
+
+
+class NoUpstream(Outage):
+    """A proxy answers in place of the server."""
 
 
 @dataclass(frozen=True)
@@ -53,7 +58,7 @@ class Connection:
         self, http: aiohttp.ClientSession, url: str, key: str | None, redact: Callable[[str], str], setting: str
     ) -> None:
         address = URL(url)
-        self._http, self._key, self._redact = http, key, redact
+        self._http, self._redact = http, redact
         self._base = address if address.path.strip("/") else address.with_path("/v1")
         self._root = self._base.with_path(self._base.path.rstrip("/").removesuffix("/v1"))
         self._headers = {"Authorization": f"Bearer {key}"} if key else {}
@@ -138,19 +143,22 @@ class Connection:
 
     def _fault(self, status: int, body: str, response: aiohttp.ClientResponse | None = None) -> StepError:
         message, code = _error(body)
-        message = self._redact(message.replace(self._key, "[redacted]") if self._key else message)
-        detail = " ".join(clean(message).split())[:400].rstrip(".")
+        detail = " ".join(self._redact(clean(message)).split())[:400].rstrip(".")
         cause = (
             f"{self.name} {'reported an error' if status == 200 else f'answered {status}'}: {detail or 'no reason'}."
         )
-        if status == 200 and code in (402, 429):  # a router relays its upstream's status inside a 200
+        # A router relays its upstream's status inside a 200.
+        if status == 200 and str(code) in ("401", "402", "429", "503", "504", "529"):
             status = int(code)
         if status == 402 or _NO_CREDIT.search(body):
             return Refusal(f"{cause} Add credit to the account of {self.setting}_API_KEY.")
+        # A prompt over the account's tokens a minute gets a 429, but no wait will let it through.
+        if status == 413 or (_TOO_LARGE if status == 429 else _OVERFLOW).search(body):
+            return ContextOverflow(cause)
         if status in (429, 503, 529) or _BUSY.search(body):
             return Outage(cause, retry_after(response.headers) if response else None)
-        if status == 413 or _OVERFLOW.search(body):
-            return ContextOverflow(cause)
+        if status in (502, 504):
+            return NoUpstream(cause)
         if status in (401, 403):
             return Refusal(f"{cause} Check {self.setting}_API_KEY.")
         if status in (200, 408) or (status >= 500 and status != 501):

@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
+from search_o1.core.markers import END_THINK, THINK
 from search_o1.core.text import clean
-from search_o1.llm.turns import END_THINK, THINK
 
 
 @dataclass

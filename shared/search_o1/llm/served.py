@@ -7,6 +7,7 @@ from dataclasses import asdict, replace
 from typing import Literal, Self
 
 from search_o1.core.models import Completion, Model, Sampling
+from search_o1.core.parsing import is_thinking
 from search_o1.core.steps import Generate
 from search_o1.core.text import estimate_tokens
 from search_o1.errors import Glitch, Refusal
@@ -14,7 +15,7 @@ from search_o1.llm import families
 from search_o1.llm.backends import BACKENDS, Chat, Offer
 from search_o1.llm.connection import Connection, Json, Rejected
 from search_o1.llm.reply import Reply
-from search_o1.llm.turns import END_THINK, THINK, Frame, Turns, chat_turns, slots, split_open_turn
+from search_o1.llm.turns import Frame, Turns, chat_turns, slots, split_open_turn
 
 DEFAULT_CONTEXT = 32_768
 _HARMONY = "<|start|>assistant"
@@ -57,15 +58,16 @@ class Served:
                 raise Glitch(f"{server.name} did not apply the chat template of {self.model.name}.")
             prompt = frame.fill(turns) + begun
             route, body = self._backend.raw(step, prompt)
-            begun = THINK * frame.opens_thinking + begun
+            opened = frame.opens_thinking
         else:
+            opened = False
             if not self.model.continues:
                 turns, begun = chat_turns(step.messages), ""
             sent: Turns = [*turns, {"role": "assistant", "content": begun}] if begun else turns
             prompt = json.dumps(sent, ensure_ascii=False)
             route, body = self._backend.chat(step, sent)
 
-        reply = Reply(on_text, thinking=begun.rfind(THINK) > begun.rfind(END_THINK))
+        reply = Reply(on_text, thinking=is_thinking(begun, opened=opened))
         body = await self._stream(server, route, body, reply)
         output = "".join(reply.pieces)
         return Completion(

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from itertools import groupby
 from typing import Self
 
+from search_o1.core.markers import END_THINK, THINK
 from search_o1.core.models import Message
 
 Turns = list[dict[str, str]]
 
-THINK, END_THINK = "<think>", "</think>"
 _SLOT = re.compile(r"SLOT(\d+)TOLS")
 
 

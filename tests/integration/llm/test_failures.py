@@ -9,7 +9,7 @@ from search_o1.settings import Settings
 from tests.support.model_calls import ASK, error, every_kind
 from tests.support.model_servers import FakeModelServer
 
-# Hosted models that reject fields
+# The quirks of hosted models
 
 
 @pytest.mark.parametrize(
@@ -38,6 +38,14 @@ async def test_max_tokens_drops_to_the_hosts_cap(connect):
     assert (completion.max_tokens, completion.sampling) == (2048, ASK.sampling)
 
 
+async def test_content_in_parts_is_joined(connect):
+    thought = {"type": "thinking", "thinking": [{"type": "text", "text": "Hm."}]}
+    parts = [thought, {"type": "text", "text": "Hel"}, {"type": "text", "text": "lo."}]
+    event = error(200, {"choices": [{"delta": {"content": parts}, "finish_reason": "stop"}]})
+    completion = await (await connect(FakeModelServer("chat", faults=[event]))).generate(ASK)
+    assert completion.output == "<think>Hm.</think>Hello."
+
+
 # Failures
 
 
@@ -48,6 +56,11 @@ async def test_max_tokens_drops_to_the_hosts_cap(connect):
         (503, {"error": {"message": "Loading model"}}, Outage, "Loading model"),
         (500, {"object": "error", "message": "The request queue is full."}, Outage, "queue"),
         (200, {"error": {"code": 429, "message": "Rate-limited upstream"}}, Outage, "upstream"),
+        (200, {"error": {"code": 503, "message": "Overloaded"}}, Outage, "Overloaded"),
+        (502, "<h1>Bad Gateway</h1>", Outage, "502"),
+        (504, "<h1>Gateway Time-out</h1>", Outage, "504"),
+        (429, {"error": {"message": "Request too large: Limit 30000, Requested 41000"}}, ContextOverflow, "41000"),
+        (429, {"error": {"message": "Rate limit reached: Limit 30000, Used 29000, Requested 4100"}}, Outage, "Used"),
         (500, {"error": "runner crashed"}, Glitch, "runner crashed"),
         (200, {"error": {"code": 502, "message": "Provider failed"}}, Glitch, "Provider failed"),
         (200, ["no", "object"], Glitch, "broken"),
