@@ -79,6 +79,59 @@ def test_a_claim_that_no_passage_holds_gets_nothing(claim):
     assert cite(claim, [PAGE, CHINESE], 1) == ()
 
 
+@pytest.mark.parametrize(
+    ("frame", "one", "other"),
+    [
+        ("Vitamin {} deficiency causes rickets.", "C", "D"),
+        ("Hepatitis {} is spread through blood.", "A", "B"),
+        ("Charles {} was crowned in 1661.", "I", "II"),
+        ("Rickets is caused by a lack of vitamin {}.", "A", "D"),
+        ("The drug Zentra is approved for children {} 12.", "under", "over"),
+        ("The treaty was signed {} 1920.", "before", "after"),
+        ("The drug Zentra is {} for young children.", "safe", "unsafe"),
+        ("The green paint is {} to young children.", "toxic", "non-toxic"),
+        ("The temperature was {} degrees.", "40", "-40"),
+        ("The oven was heated to {} overnight.", "200 °C", "200 °F"),
+        ("The tower is 330 {} tall.", "feet", "metres"),
+        ("The company's revenue was {}5 million in 2020.", "$", "€"),
+        ("The emperor Augustus died in 14 {}.", "BC", "AD"),
+        ("Python {} added pattern matching.", "3.1", "3.10"),
+        ("Python {} fixed the parser.", "3.1.2", "3.1.4"),
+        ("The first compiler was written in {}.", "C", "C++"),
+    ],
+)
+def test_one_small_difference_is_a_contradiction(frame, one, other):
+    def cited(claim, text):
+        return bool(cite(frame.format(claim), [replace(PAGE, text=frame.format(text))], 1))
+
+    assert (cited(one, one), cited(other, other), cited(one, other), cited(other, one)) == (True, True, False, False)
+
+
+@pytest.mark.parametrize(
+    ("claim", "text", "expected"),
+    [
+        ("Anna Berg was born in Rome.", "Anna Berg was born in Oslo. She died in Rome.", False),
+        ("Anna Berg was born in Rome.", "Anna Berg moved to Rome. She was born in Oslo.", False),
+        ("Anna Berg was born in 1950.", "Anna Berg was born in Oslo in 1921. She moved to Rome in 1950.", False),
+        ("Anna Berg died in 1921.", "Anna Berg was born in 1921 and died in 1990.", False),
+        ("Anna Berg died in Rome.", "Anna Berg was born in Oslo. She died in Rome.", True),
+        ("The Tamble rises on Mount Orrin.", "Does the Tamble rise on Mount Orrin?", False),
+        ("The Tamble rises on Mount Orrin.", "Does the Tamble rise on Mount Orrin? Certainly not.", False),
+        ("The Tamble rises on Mount Orrin.", "It is a myth that the Tamble rises on Mount Orrin.", False),
+        ("The Tamble rises on Mount Orrin.", "Where does the Tamble rise? On Mount Orrin.", True),
+        ("The tower is 100 feet tall.", "The tower is 100 metres (330 feet) tall.", False),
+        ("The tower is 330 feet tall.", "The tower is 100 m (330 ft) tall.", True),
+        ("The tower is 100.0 meters tall.", "The tower is 100 m (330 ft) tall.", True),
+        ("The tower cost 5 million dollars.", "The tower cost $5 million.", True),
+        ("The pole reached minus 40 degrees.", "The pole reached −40 degrees.", True),
+        ("The war lasted from 1914 to 1918.", "The war lasted 1914 -1918.", True),
+        ("John F. Kennedy was born in a small house.", "John Kennedy was born in a small house.", True),
+    ],
+)
+def test_words_must_be_asserted_and_belong_together(claim, text, expected):
+    assert bool(cite(claim, [replace(PAGE, text=text)], 1)) is expected
+
+
 def test_only_the_supported_claims_of_a_finding_are_cited_and_each_once():
     finding = f"## Velmora lighthouse\n\nAbout Ines Halvorsen:\n- {HEIGHT} It was painted green in 1990.\n* {HEIGHT}"
     start = PAGE.start + TEXT.index(HEIGHT)
@@ -129,3 +182,20 @@ def test_a_quote_is_always_an_exact_slice_of_what_was_shown(finding, text, start
 def test_an_answer_is_quoted_only_as_whole_words(answer, expected):
     quote = "José Martí (January 28, 1853) left the U.S. with 1,250 books for Hawai'i, 3.5 days from 青岛市."
     assert quoted(answer, [Citation("u", "t", quote, "page", 0, len(quote), 1, "")]) is expected
+
+
+@pytest.mark.parametrize(
+    ("answer", "holds", "lacks"),
+    [
+        ("-40", "It fell to −40 degrees.", "It was 40 degrees."),
+        ("40", "It was 30-40 degrees.", "It was -40 degrees."),
+        ("C++", "It is written in C++.", "It is written in C and Perl."),
+        ("C#", "It is written in C#.", "It is written in C."),
+        ("C", "It is written in C.", "It is written in C++."),
+        ("A", "It holds vitamin A.", "A river is a river."),
+        ("$5", "It cost US$5.", "It cost €5."),
+    ],
+)
+def test_signs_and_labels_are_part_of_an_answer(answer, holds, lacks):
+    found = [quoted(answer, [Citation("u", "t", quote, "page", 0, len(quote), 1, "")]) for quote in (holds, lacks)]
+    assert found == [True, False]

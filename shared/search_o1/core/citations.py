@@ -7,7 +7,7 @@ from functools import cache, partial
 from heapq import nlargest
 from itertools import product
 
-from search_o1.core.claims import Statement, common_words, parse, support
+from search_o1.core.claims import MINUS, Statement, common_words, parse, support, with_signs
 from search_o1.core.sources import Citation, Passage
 from search_o1.core.terms import MAX_SENTENCE_CHARS, sentences, terms, words
 
@@ -22,7 +22,9 @@ PAGE_BONUS = 0.1
 _MARKUP = re.compile(r"^(?:[-*•+>]|\d{1,2}[.)])\s+|\*\*|__")
 _THOUSANDS = re.compile(r"(?<=\d),(?=\d{3}(?!\d))")
 _DECIMAL_POINT = re.compile(r"(?<=\d)\.(?=\d)")
+_NEGATIVE = re.compile(rf"{MINUS}(?=\d)")
 _INSIDE_WORD = re.compile(r"(?<=[^\W\d])[.'’-](?=[^\W\d])")
+_OPEN_QUESTION = re.compile(r"\W*(?:Q\W+)?(?:wh(?:o|at|en|ere|ich)|how)\b", re.IGNORECASE)
 _NO_CLAIM = re.compile(
     r"""[:：?？]$ | \b(?:pages?|results|sources|documents)\s(?:\w+\s)?(?:not|\w+n['’]t)\b
     | \bno\s(?:\w+\s)?(?:information|mention)\b | \bneeds?\sto\ssearch | (?:未|没有)(?:提[到及]|找到|说明)""",
@@ -95,6 +97,8 @@ def cite(finding: str, shown: Sequence[Passage], search: int) -> tuple[Citation,
 
 def quoted(answer: str, citations: Sequence[Citation]) -> bool:
     """Whether the short answer occurs in a quote, as whole words, case, accents and punctuation aside."""
+    if re.fullmatch("[A-Za-z]", answer):  # a label, as in "vitamin A", and not the article
+        return any(re.search(rf"\w {answer.upper()}(?![\w+#])", citation.quote) for citation in citations)
     return any(
         wanted.strip() and wanted in spell(citation.quote)
         for spell in (_spaced, _closed_up)
@@ -104,8 +108,9 @@ def quoted(answer: str, citations: Sequence[Citation]) -> bool:
 
 
 def _spaced(text: str) -> str:
-    """Its words, where a number such as 1,250 or 3.5 is one word."""
-    return f" {' '.join(words(_DECIMAL_POINT.sub('point', _THOUSANDS.sub('', text))))} "
+    """Its words, where a number such as 1,250 or -3.5 is one word."""
+    text = _NEGATIVE.sub("minus", _DECIMAL_POINT.sub("point", _THOUSANDS.sub("", with_signs(text))))
+    return f" {' '.join(words(text))} "
 
 
 def _closed_up(text: str) -> str:
@@ -125,8 +130,15 @@ def _quotes_around(passage: Passage, spans: list[tuple[int, int]], index: int) -
         first, last = index - before, index + after
         if first >= 0 and last < len(spans) and last - first < MAX_QUOTE_SENTENCES:
             lead_in = passage.text[slice(*spans[first - 1])] if first else ""
-            if (end := spans[last][1]) - (start := spans[first][0]) <= MAX_SENTENCE_CHARS:
+            start, end = spans[first][0], spans[last][1]
+            if end - start <= MAX_SENTENCE_CHARS and _asserts([passage.text[a:b] for a, b in spans[first : last + 1]]):
                 yield _Quote(passage, start, end, last - first + 1, lead_in)
+
+
+def _asserts(quote: list[str]) -> bool:
+    """A question says nothing, unless it is an open one and its answer follows."""
+    questions = [text for text in quote if text.rstrip("*_").endswith(("?", "？"))]
+    return quote[-1] not in questions and all(map(_OPEN_QUESTION.match, questions))
 
 
 def _citation(quote: _Quote, search: int, claim: str) -> Citation:
