@@ -47,10 +47,17 @@ class Markers:
 
 
 def _misspellings(tag: str) -> str:
-    if not tag.startswith("<|"):
-        return re.escape(tag)
-    name = tag.strip("<|>").replace("_", "[_ -]?")
-    return rf"(?:</?\|{{0,2}}|\|) ?{name} ?(?:\|{{1,2}}>?|>)"
+    return _in_brackets(_loosely(tag)) if tag.startswith("<|") else re.escape(tag)
+
+
+def _loosely(tag: str) -> str:
+    return tag.strip("<|>").replace("_", r"\\?[_▁ -]?")
+
+
+def _in_brackets(name: str) -> str:
+    """With bars that are missing, doubled, full-width or escaped for Markdown."""
+    bar = r"(?:\\?[|｜])"
+    return rf"(?:</?{bar}{{0,2}}|‹?{bar}) ?{name} ?(?:{bar}{{1,2}}>?|>)"
 
 
 MARKER_SETS = {
@@ -72,15 +79,22 @@ def trained_markers(model: str) -> str:
     return "search-r1" if "searchr1" in name else "r1-searcher" if re.search("r1searcher|ragrl", name) else "search-o1"
 
 
+_MARKER_NAMES = sorted({_loosely(tag) for markers in MARKER_SETS.values() for tag in markers.tags if "|" in tag})
 _CONTROL_NAMES = (
     "think|search|information|answer|tool_call|tool_response"
-    "|s|bos|eos|start_of_turn|end_of_turn|seed:[a-z_]+|SPECIAL_[0-9]+"
+    "|s|bos|eos|sop|eop|SYS|(?:start|end)_of_[a-z]+|seed:[a-z_]+|(?:SPECIAL|extra_id)_[0-9]+"
 )
-_CONTROL = re.compile(
-    rf"</?[|｜]+ ?([\w▁ :/-]{{1,40}}?) ?[|｜]*>|<(\w{{1,40}})[|｜]+>|<(/?(?:{_CONTROL_NAMES}))>"
-    r"|\[(/?(?:INST|SYSTEM_PROMPT|THINK|TOOL_CALLS|TOOL_RESULTS|AVAILABLE_TOOLS))\]",
-    re.IGNORECASE,
+_IMITATIONS = (
+    _in_brackets(f"({'|'.join(_MARKER_NAMES)})"),
+    r"</?[|｜]+ ?([\w▁ :/-]{1,40}?) ?[|｜]*>",
+    r"<(\w{1,40})[|｜]+>",
+    rf"<(/?(?:{_CONTROL_NAMES}))>",
+    r"\[(/?(?:INST|SYSTEM_PROMPT|THINK|TOOL_CALLS|TOOL_RESULTS|AVAILABLE_TOOLS|[gs]MASK))\]",
+    r"\[\|(\w{1,40})\|\]",
+    r"◁(/?\w{1,40})▷",
+    r"[\[\]](~!?b|e~)[\[\]]",
 )
+_CONTROL = re.compile(rf"(?=[<‹\\|｜\[\]◁])(?:{'|'.join(_IMITATIONS)})", re.IGNORECASE)  # the lookahead is for speed
 
 
 def defuse(text: str) -> str:
