@@ -3,6 +3,7 @@
 from dataclasses import replace
 from itertools import cycle, pairwise
 
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from pydantic import TypeAdapter
@@ -40,6 +41,10 @@ PIECES += [
     "<|",
     "|>",
     "好",
+    "<end_search_result>",
+    "<｜begin_search_query｜>",
+    "begin_search_result",
+    "|",
 ]
 
 texts = st.lists(st.sampled_from(PIECES) | st.text("abc `\\", max_size=5), max_size=8).map("".join)
@@ -58,7 +63,7 @@ scripts = st.lists(outputs, min_size=1, max_size=8)
     st.booleans(),
 )
 def test_any_output_ends_validly_within_the_limits(reasoner, reader, method, model, limits, guided, required):
-    reasoner, reader = cycle(reasoner), cycle(reader)
+    reasoner, reader, required = cycle(reasoner), cycle(reader), required and method != "direct"
     options = {"method": method, "limits": limits, "require_search": required, "setup": {"guided": guided}}
     job = run(lambda _: next(reasoner), lambda _: next(reader), model=model, **options)
 
@@ -71,18 +76,53 @@ def test_any_output_ends_validly_within_the_limits(reasoner, reader, method, mod
     assert adapter.validate_json(adapter.dump_json(job.state)) == job.state
     if job.end.kind == "answered":
         assert job.end.answer.strip() and "think>" not in job.end.text.replace(job.end.answer, "")
-        assert job.queries or not (required and method != "direct")
+        assert job.queries or not required
         for c in job.end.citations:
             assert (PAGE.text if c.part == "page" else PAGE.snippet)[c.start : c.end] == c.quote
 
 
-@given(st.lists(st.integers(0, 120), max_size=6))
-def test_a_turn_split_anywhere_gives_the_same_job(places):
-    turn = f"I lack its source, so I will look it up. {ASK}"
-    ends = [0, *sorted(place for place in set(places) if 0 < place < len(turn) - 2), len(turn)]
-    *slices, last = (turn[start:end] for start, end in pairwise(ends))
-    whole, split = run([turn, ANSWER]), run([*map(Cut, slices), last, ANSWER])
-    assert (split.state.chain, split.end, split.faults) == (whole.state.chain, whole.end, [])
+TURNS = [
+    f"I lack its source, so I will look it up. {ASK}",
+    f"I use `{QUERY.open}` and get `{RESULT.open}`.\n{QUERY.open}\nTamble\nsource\n{QUERY.close}",
+    "<|begin_search_query||>Tamble source|end_search_query|>",
+    f"I must wrap it in {QUERY.open} and close it with {QUERY.close}",
+    f"Let me see. {RESULT.open} it rises at Invented Hill {RESULT.close}",
+    "Maybe \\boxed{Vesk}? No.</think>It is \\boxed{\\text{Mount Orrin}}.",
+]
+
+
+def outcome(job):
+    return job.state.chain, job.queries, job.end, job.faults
+
+
+def split(turn, places):
+    *slices, last = (turn[start:end] for start, end in pairwise([0, *sorted(places), len(turn)]))
+    return run([*map(Cut, slices), last, ANSWER])
+
+
+@pytest.mark.parametrize("turn", TURNS)
+def test_a_turn_split_at_any_one_place_gives_the_same_job(turn):
+    whole = outcome(run([turn, ANSWER]))
+    assert [place for place in range(1, len(turn)) if outcome(split(turn, [place])) != whole] == []
+
+
+@given(st.sampled_from(TURNS), st.data())
+def test_a_turn_split_anywhere_gives_the_same_job(turn, data):
+    places = data.draw(st.sets(st.integers(1, len(turn) - 1), max_size=6))
+    assert outcome(split(turn, places)) == outcome(run([turn, ANSWER]))
+
+
+@given(
+    st.sampled_from(["", "I lack it. ", "I lack it.\n"]),
+    st.lists(st.sampled_from(["Tamble", "source", "and", "your query", " ", "\n", "\n\n", "`", "."]), max_size=6),
+    st.sampled_from([MODEL, THINKER, CHAT]),
+)
+def test_it_is_the_same_job_if_the_server_strips_keeps_or_ignores_the_stop_string(thought, pieces, model):
+    stripped = thought + QUERY.open + "".join(pieces)
+    kept = stripped + QUERY.close
+    ignored = f"{kept}{RESULT.around('Invented Hill.')} \\boxed{{Invented Hill}}"
+    first, second, third = (outcome(run([turn, ANSWER], model=model)) for turn in (stripped, kept, ignored))
+    assert first == second and third == (*second[:3], ["ran_past_query", *second[3]])
 
 
 @given(st.integers(1, 50))
@@ -99,4 +139,4 @@ def test_a_stream_is_cut_only_once_it_has_run_past_its_query(size):
 @given(texts)
 def test_defused_text_holds_no_move_or_tag(text):
     assert first_move(defuse(text), MARKER_SETS["ragent"], ended=True) is None
-    assert "think>" not in defuse(text)
+    assert "think>" not in defuse(text) and not MARKER_SETS["ragent"].pattern.search(defuse(text))

@@ -82,6 +82,14 @@ class JobRequest(Strict):
             raise ValueError("web can be false only with a collection; to search nothing, use the method `direct`")
         return self
 
+    @model_validator(mode="after")
+    def _may_search_if_it_must(self) -> Self:
+        if self.require_search and self.method == "direct":
+            raise ValueError("require_search cannot be set with the method `direct`, which never searches")
+        if self.limits.searches == 0 and (self.require_search or self.method == "rag"):
+            raise ValueError("limits.searches must be at least 1 with require_search, or with the method `rag`")
+        return self
+
     @property
     def searches_web(self) -> bool:
         return self.collection is None or bool(self.web)
