@@ -7,8 +7,9 @@ from collections import Counter
 from collections.abc import Sequence
 
 from search_o1.core.markers import BOX, PYTHON, RESULT
-from search_o1.core.parsing import last_answer, plain
+from search_o1.core.parsing import last_answer
 from search_o1.core.request import Task
+from search_o1.core.tex import plain
 from search_o1.evaluation.tables import extra
 
 Scores = dict[str, float]

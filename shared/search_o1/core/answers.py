@@ -2,11 +2,14 @@
 
 import re
 
-from search_o1.core import answer_schema, planning
+from search_o1.core import answer_schema, planning, prompts
 from search_o1.core.citations import cite, quoted
 from search_o1.core.events import Answered
-from search_o1.core.parsing import last_answer, plain, visible
+from search_o1.core.parsing import last_answer, visible
 from search_o1.core.state import State
+from search_o1.core.tex import plain
+
+_OPTION = re.compile(r"(?:(?:option|choice|answer):? )?\(?([A-Z])(?:[):]|\.(?![A-Z]\.)|$)", re.IGNORECASE)
 
 
 def read(state: State) -> Answered | None:
@@ -17,12 +20,12 @@ def read(state: State) -> Answered | None:
     task = state.request.task if state.request.answer_schema is None else None
     if task in ("qa", "choice"):
         answer = plain(answer)
-    if task == "choice" and (letter := re.match(r"\(?([A-Z])(?:[).:]|$)", answer)):
-        answer = letter[1]
+    if letter := task == "choice" and _OPTION.match(answer):
+        answer = letter[1].upper()
     citations = state.citations
     for number, shown in enumerate(state.shown, 1):  # with no reader, it is the reply that is held against the pages
         citations += cite(said or answer, planning.documents(state) or shown, number)
-    return Answered(answer, said or answer, citations, quoted(answer, citations))
+    return Answered(answer, said or answer, citations, not letter and quoted(answer, citations))
 
 
 def misfit(state: State) -> str | None:
@@ -32,7 +35,11 @@ def misfit(state: State) -> str | None:
 
 
 def _candidate(state: State) -> str | None:
-    answer = last_answer(state.turn, state.answer_form)
-    if answer is None and state.request.answer_schema is not None and visible(state.turn).startswith(("{", "[")):
-        return visible(state.turn)
+    """Only the reply or the closing call counts: a box in the thinking may be a guess that the model then rejected."""
+    reply = visible(state.turn)
+    if state.closing and state.setup.model.continues:
+        reply = "".join(state.turn.partition(prompts.CLOSING + state.answer_form.open)[1:])
+    answer = last_answer(reply, state.answer_form, insisted=state.closing)
+    if answer is None and state.request.answer_schema is not None and reply.startswith(("{", "[")):
+        return reply
     return answer

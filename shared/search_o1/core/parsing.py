@@ -3,19 +3,35 @@
 import re
 import zlib
 from dataclasses import dataclass
+from itertools import zip_longest
 
-from search_o1.core.markers import BOX, END_THINK, NOTHING_FOUND, THINK, Markers, Tags
+from search_o1.core.markers import ANSWER, BOX, END_THINK, NOTHING_FOUND, THINK, Markers, Tags
+from search_o1.core.terms import sentences
+from search_o1.core.tex import plain
 
 MAX_QUERY_CHARS = 2_000
 
 _PLACEHOLDER = re.compile(
-    r"\W*((insert |enter )?(your|the|my|some)[ _])?(final[ _]|short[ _]|search[ _])?(query|answer|url)([ _]here)?\W*",
+    r"\W*((insert |enter )?(your|the|my|some)[ _])?(final[ _]|short[ _]|search[ _])?(query|answer|url|results?)"
+    r"([ _]here)?\W*",
     re.I,
 )
 _MENTIONED = re.compile(r"[\s`'\".,;:)]|$")
-_HEADING = re.compile(r"(?:\*\*|#+ *|^ *(?=Final Information *(?::|$)))Final Information *:?(?:\*\*)?:?", re.I | re.M)
+_NEW_SENTENCE = re.compile(r" +(?!I\b)[A-Z\d]")
+# Between two tags that are only talked about stands the middle of a sentence, as in "and close it with".
+_GOES_ON = r"[\s`'\"]*(?:[,.;)]\s|(?:and|or|then|followed|to|at|before|here|tags?|markers?|tokens?)\b)"
+_DANGLING = rf"(?:.*\s)?(?:and|or|the|and then|, then)|{_GOES_ON}.*\b(?:with|by|then|use|using|write|add|finally)"
+_BREAKS_OFF = re.compile(rf"(?:{_DANGLING})[\s`'\"]*")
+_ANSWERING = re.compile("|".join(map(re.escape, (BOX.open, ANSWER.open, END_THINK, "```"))))
+# One that a sentence runs on from, as in "**Final Information** was drawn from page 1", is only a mention.
+_HEADING = re.compile(
+    r"(?:(?i:(?:\*\*|#+ *)Final Information)|^ *Final Information(?= *(?::|$)))"
+    r"(?!(?:\*\*)?(?: +[a-z]|[.,;)`\"'])) *:?(?:\*\*)?:?",
+    re.M,
+)
+_NOTHING = re.compile(r"\W*no helpful information(?: was| is)?(?: found| available)?[ *_]*(?:[.!\n]|$)", re.I)
+_NOTHING_ABOUT = re.compile(r"\W*no helpful information(?!.*(?:[;:]|\b(?:but|however|(?:al)?though|except)\b))", re.I)
 _FENCE = re.compile(r"^ *```(\w*)[^\n]*\n(.*?)\n? *```", re.S | re.M)
-_WRAPPED = re.compile(r"\\(?:text|textbf|textit|textrm|mathrm|mathbf|mbox)\s*\{([^{}]*)\}")
 
 
 @dataclass(frozen=True)
@@ -40,34 +56,34 @@ class Forgery:
 def first_move(turn: str, markers: Markers, *, ended: bool) -> Ask | Forgery | None:
     """The first ask or forged result in a turn.
 
-    An ask runs from the latest opening tag to the next closing or result tag. Once the turn has `ended`, an unclosed
-    ask runs to the end of its line, which also covers a server that strips the stop string. A tag that is followed by a
-    space or punctuation, in the middle of a line, and is never closed, is only being talked about.
+    An ask runs from the latest opening tag to the next tag, or to the end of a turn that has `ended`. It is read the
+    same way in both cases, because a server may strip the stop string. If the model went on to answer, the ask is its
+    first line, unless the tag was only being talked about.
     """
     asks = {tags.open: tags for tags in markers.asks}
-    results = {tags.open for tags in markers.replies}
-    opened: re.Match[str] | None = None
+    results = {tags.open: tags for tags in markers.replies}
+    # The tag at the very end of an unfinished turn may still be growing.
+    found = [tag for tag in markers.pattern.finditer(turn) if ended or tag.end() < len(turn) or tag[0].endswith(">")]
     nested = False
-    for match in markers.pattern.finditer(turn):
-        tag = _tag(match, markers)
-        if tag in asks:
-            nested, opened = opened is not None and not _is_mention(opened), match
-        elif opened and _is_mention(opened) and _is_mention(match) and tag != asks[_tag(opened, markers)].close:
-            opened = None
-        elif opened:
-            tags = asks[_tag(opened, markers)]
-            content = turn[opened.end() : match.start()]
-            exact = (opened[0], match[0]) == (tags.open, tags.close) and not nested
-            return Ask(turn[: opened.start()], tags, content.strip(), match.end(), not exact)
-        elif tag in results and not _is_mention(match):
-            return Forgery(turn[: match.start()], match.end())
-    if not (ended and opened):
-        return None
-    line, _, rest = turn[opened.end() :].strip().partition("\n")
-    if _is_mention(opened) and (rest or BOX.open in line):
-        return None
-    tags = asks[_tag(opened, markers)]
-    return Ask(turn[: opened.start()], tags, line.strip(), len(turn), bool(rest) or nested or opened[0] != tags.open)
+    for opening, closing in zip_longest(found, found[1:]):
+        tag, closed_by = _tag(opening, markers), closing and _tag(closing, markers)
+        before, content = turn[: opening.start()], turn[opening.end() : closing and closing.start()]
+        if tag in results:
+            if not _is_mention(opening) or _NEW_SENTENCE.match(content):
+                return Forgery(before, opening.end())
+            if closed_by == results[tag].close and not _is_filler(content):
+                return Forgery(before, closing.end())
+        elif tag in asks and closed_by in asks:
+            nested = not _is_mention(opening)
+        elif tag in asks and (closing or ended):
+            tags, ran_on = asks[tag], bool(_ANSWERING.search(content))
+            listed = closing and closed_by != tags.close and _is_mention(closing)
+            if _is_mention(opening) and (ran_on or listed or len(content) > MAX_QUERY_CHARS):
+                continue
+            query = content.strip().partition("\n")[0].strip() if ran_on else content.strip()
+            misspelt = nested or ran_on or opening[0] != tags.open or bool(closing and closing[0] != tags.close)
+            return Ask(before, tags, query, closing.end() if closing else len(turn), misspelt)
+    return None
 
 
 def _tag(match: re.Match[str], markers: Markers) -> str:
@@ -75,23 +91,27 @@ def _tag(match: re.Match[str], markers: Markers) -> str:
 
 
 def _is_mention(match: re.Match[str]) -> bool:
+    """Whether a tag stands like a word: in the middle of a line, and followed by a space or punctuation."""
     line = match.string[: match.start()].rpartition("\n")[2]
     after = match.string[match.end() : match.end() + 1]
     return bool(line.strip()) and after != "\n" and bool(_MENTIONED.match(after))
 
 
+def _is_filler(content: str) -> bool:
+    text = " ".join(content.split())
+    return not re.search(r"[^\W_]", text) or bool(_PLACEHOLDER.fullmatch(text) or _BREAKS_OFF.fullmatch(text))
+
+
 def as_query(content: str) -> str | None:
-    """The query on one line, or None for what is no query: a placeholder, punctuation, paragraphs or quoted syntax."""
+    """The query on one line, or None for what is no query: a placeholder, paragraphs or talk about the markers."""
     query = " ".join(content.strip("|").split())
     prose = (
         "\n\n" in content
-        or content.startswith("` ")
         or len(query) > MAX_QUERY_CHARS
-        or BOX.open in query
-        or END_THINK in query
+        or _ANSWERING.search(query)
+        or re.match(rf"[`,.;)] |{_GOES_ON}.*\w\w\.( |$)", query)
     )
-    filler = _PLACEHOLDER.fullmatch(query) or re.fullmatch(r"[\W_]*(and|or|and end with|and end it with)?[\W_]*", query)
-    return None if prose or filler else query
+    return None if prose or _is_filler(query) else query
 
 
 def loop_start(text: str) -> int | None:
@@ -130,8 +150,11 @@ def visible(text: str) -> str:
     return text.rpartition(END_THINK)[2].partition(THINK)[0].strip()
 
 
-def last_answer(text: str, form: Tags) -> str | None:
-    """The last complete answer in that form, or None. A quoted placeholder or an empty box is no answer."""
+def last_answer(text: str, form: Tags, *, insisted: bool = False) -> str | None:
+    """The last complete answer in that form, or None. A quoted placeholder or an empty box is no answer.
+
+    `insisted`: the model was asked for nothing else, so an answer such as "The Answer" is meant.
+    """
     if form.open.startswith("```"):
         wanted = form.open.strip("`\n")
         found = [
@@ -141,12 +164,12 @@ def last_answer(text: str, form: Tags) -> str | None:
         return next((code for code in reversed(found) if code.strip()), None)
     found = _boxes(text) if form == BOX else re.findall(f"(?s){form.open}((?:(?!{form.open}).)*?){form.close}", text)
     answers = (answer.strip() for answer in reversed(found))
-    return next((answer for answer in answers if plain(answer).strip(".…") and not _is_placeholder(answer)), None)
+    return next((answer for answer in answers if _is_answer(plain(answer).lower(), insisted)), None)
 
 
-def _is_placeholder(answer: str) -> bool:
-    words = plain(answer)
-    return bool(_PLACEHOLDER.fullmatch(words)) and "answer" in words.lower()
+def _is_answer(words: str, insisted: bool) -> bool:
+    placeholder = words == "and" or ("answer" in words and _PLACEHOLDER.fullmatch(words))
+    return bool(words.strip(".…")) and (not placeholder or (insisted and "your" not in words))
 
 
 def _boxes(text: str) -> list[str]:
@@ -162,28 +185,24 @@ def _boxes(text: str) -> list[str]:
     return [content for _, content in sorted(boxes)]
 
 
-def plain(answer: str) -> str:
-    """A boxed answer in words, without the TeX that models wrap them in."""
-    while (unwrapped := _WRAPPED.sub(r"\1", answer)) != answer:
-        answer = unwrapped
-    for tex, text in (
-        (r"\\[ ,;:]|\\q?quad\b", " "),
-        (r"\{,\}", ","),
-        (r"\^\{?\\circ\}?", "°"),
-        (r"\\([%$&#_])", r"\1"),
-    ):
-        answer = re.sub(tex, text, answer)
-    return " ".join(answer.split())
-
-
 def conclusion(output: str, *, opened: bool) -> str | None:
     """What follows the reader's last **Final Information** outside its thinking, or None if it never got there."""
     if is_thinking(output, opened=opened):
         return None
     said = visible(output)
     parts = [part.strip() for part in _HEADING.split(said)[1:] if re.search(r"\w", part)]
-    return parts[-1] if parts else NOTHING_FOUND if says_nothing(said.rpartition("\n")[2]) else None
+    if parts:
+        return parts[-1]
+    return NOTHING_FOUND if says_nothing(said) or _NOTHING.match(said.rpartition("\n")[2]) else None
 
 
 def says_nothing(finding: str) -> bool:
-    return bool(re.match(r"\W*no helpful information", finding, re.I))
+    """Whether it opens with the bare phrase, or is one sentence on what is lacking and nothing else."""
+    return bool(_NOTHING.match(finding) or (_NOTHING_ABOUT.match(finding) and len(sentences(finding)) == 1))
+
+
+def whole_sentences(text: str) -> str:
+    """A text that was cut off, less its unfinished sentence. A full stop after a digit may be a decimal point."""
+    if re.search(r"\D[.!?。！？]$", text):
+        return text
+    return text[: max((start for start, _ in sentences(text)), default=0)].rstrip()
