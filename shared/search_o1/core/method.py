@@ -302,9 +302,12 @@ def _refined(state: State, completion: Completion) -> Change:
             [Repaired("reader_loop", "The reader began to repeat itself, and was stopped.")],
         )
 
-    if lookup.draft is not None:
-        finding = parsing.conclusion(output, opened=False) or parsing.visible(output)
-    elif not (finding := parsing.conclusion(output, opened=opened) or ""):
+    first = lookup.draft is None
+    finding = parsing.conclusion(output, opened=opened and first) or ("" if first else parsing.visible(output))
+    if finding and completion.finish == "length":
+        finding = parsing.whole_sentences(finding)
+        records.append(Repaired("reader_truncated", "The reader's conclusion was cut short by its token limit."))
+    if first and not finding:
         if reader.continues:
             output += f"\n{END_THINK}" * parsing.is_thinking(output, opened=opened) + f"\n\n{FINAL_INFORMATION}\n"
         if not (state.setup.reader_thinking and completion.finish == "length"):
