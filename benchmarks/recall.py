@@ -16,6 +16,7 @@ from typing import Any, get_args
 import click
 
 from search_o1.core.passages import select
+from search_o1.core.planning import LOOK_CHARS
 from search_o1.core.sources import Page, Passage
 from search_o1.core.steps import Read, Selection
 from search_o1.core.terms import sentences, words
@@ -147,7 +148,7 @@ File = click.Path(exists=True, dir_okay=False, path_type=Path)
 @click.option("--runs", type=File, help="Recorded runs; DATA then holds their search results.")
 @click.option("--snippets", type=click.Choice(["matched", "lead", "none"]), default="matched")
 @click.option("--selection", type=click.Choice(get_args(Selection)), default="ranked")
-@click.option("--budget", "budgets", type=int, multiple=True, default=Read.budgets, help="Once for each look.")
+@click.option("--budget", "budgets", type=int, multiple=True, default=LOOK_CHARS, help="Once for each look.")
 @click.option("--count", default=1_000, help="The most searches to run.")
 @click.option("--seed", default=0)
 def main(

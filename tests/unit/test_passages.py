@@ -174,3 +174,13 @@ def test_looks_are_exact_ordered_slices_within_the_budget(contents, query, budge
         groups = [[p for p in group if p.part == "page"] for _, group in groupby(look, lambda p: p.url)]
         assert len(groups) == len({p.url for p in look})
         assert all(a.start + len(a.text) < b.start for group in groups for a, b in pairwise(group))
+
+
+def test_the_wider_look_holds_the_sentence_that_a_snippet_points_back_to():
+    named, snippet = (
+        "Ines Halvorsen was an engineer who spent her life on the coast.",
+        "She is buried at Bergen, by the sea.",
+    )
+    deep = page("deep", f"{filler(30_000)}\n{named} {snippet}\n{filler(2_000, 99)}", snippet)
+    rivals = [page(f"rival{n}", filler(9_000, n).replace("Meadow", "Lighthouse")) for n in range(9)]
+    assert named in text_of(looks([*rivals[:2], deep, *rivals[2:]])[-1])

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import time
 from collections import defaultdict
 from collections.abc import AsyncIterator, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -33,6 +34,8 @@ log = logging.getLogger(__name__)
 
 REREAD_SECONDS = 2
 """News can be lost, so a waiter also looks at the database this often."""
+ADMISSION_PAUSE_SECONDS = 0.05
+"""So that a burst of submissions shares one admission."""
 
 _NEWS = TypeAdapter(News)
 
@@ -77,6 +80,7 @@ class Desk:
             self.broker.send(steps.admit(self.db, self.settings.max_active_jobs))
         except Exception as error:
             log.warning("Admission is left to the sweeper: %s", error)
+        time.sleep(ADMISSION_PAUSE_SECONDS)
 
     def get(self, caller: Caller, job: UUID) -> Job:
         if found := jobs.get(self.db, caller.tenant, job):
@@ -126,8 +130,8 @@ class Desk:
                 try:
                     async with redis.pubsub(ignore_subscribe_messages=True) as channel:
                         await channel.subscribe(broker.NEWS)
-                        while True:
-                            if message := await channel.get_message(timeout=60):
+                        async for message in channel.listen():
+                            if self._inboxes:
                                 self._deliver(_NEWS.validate_json(message["data"]))
                 except (RedisError, OSError) as error:
                     log.warning("Redis is unavailable, so waiters will poll the database: %s", error)

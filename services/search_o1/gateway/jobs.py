@@ -5,6 +5,7 @@ from typing import Annotated
 from uuid import UUID
 
 from fastapi import APIRouter, Depends, Header, Query, Response
+from fastapi.concurrency import run_in_threadpool
 from fastapi.sse import EventSourceResponse, ServerSentEvent
 from pydantic_core import to_json
 
@@ -43,9 +44,11 @@ OwnJob = Annotated[Job, Depends(_own_job)]
 
 
 @router.post("", status_code=202)
-def submit_job(request: JobRequest, key: IdempotencyKey, caller: Submitter, desk: FrontDesk, reply: Response) -> Job:
+async def submit_job(
+    request: JobRequest, key: IdempotencyKey, caller: Submitter, desk: FrontDesk, reply: Response
+) -> Job:
     """The job is in Postgres before this answers."""
-    job = desk.submit(caller, request, key)
+    job = await run_in_threadpool(desk.submit, caller, request, key)
     reply.headers["Location"] = f"/v1/jobs/{job.id}"
     return job
 

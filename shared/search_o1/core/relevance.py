@@ -18,7 +18,7 @@ MIN_PIECE_CHARS = 60
 MAX_QUERY_TERMS = 64
 MAX_CONTEXT_TERMS = 24
 
-# Log-odds for each signal. The second set is for an answer that shares no words with the query.
+# Log-odds for each signal. The later sets are for an answer that shares no words with the query.
 BY_WORDS = {
     "nearby": 5.5,
     "match": 2.5,
@@ -31,7 +31,9 @@ BY_WORDS = {
     "depth": -0.4,
 }
 BY_PLACE = {"depth": -2.0, "rank": -1.0, "snippet": 2.0}
-PLACE_SHARE = 0.05
+BY_SNIPPET = {"beside": 10.0, "rank": -1.0}
+MIXTURE = ((0.94, BY_WORDS), (0.05, BY_PLACE), (0.01, BY_SNIPPET))
+"""Each set's share of the chance."""
 MAX_PAGE_WEIGHT = 30
 """A page as a whole weighs at most this many times its best piece."""
 
@@ -79,7 +81,7 @@ def rank_pieces(pages: Sequence[Page], query: str, reasoning: str) -> list[Piece
     places = [(sheet.rank, start, end) for sheet in sheets for start, end in sheet.spans]
     lengths = np.array([end - start for _, start, end in places])
     chances = np.zeros(len(places))
-    for weights, share in (BY_WORDS, 1 - PLACE_SHARE), (BY_PLACE, PLACE_SHARE):
+    for share, weights in MIXTURE:
         odds = np.exp(sum(weight * signals[name] for name, weight in weights.items()))
         # A page that matches everywhere, as one stuffed with keywords does, must not drown the others.
         for part in np.split(odds, np.cumsum([len(sheet.spans) for sheet in sheets])[:-1]):
@@ -128,6 +130,7 @@ def _page_signals(sheet: _Sheet, asked: list[str], rarity: Floats, kind: re.Patt
     # Distance in sentences, where a new paragraph counts for four.
     places = np.cumsum([4 if page.text[start - 1] == "\n" else 1 for start, _ in sheet.spans])
     at_snippet = (starts <= (found := _find_snippet(page))) & (found < ends)
+    near_snippet = _spread(at_snippet[:, None], places)[:, 0]
     return {
         # A term that is all over a page says little about where on it to look.
         "match": held
@@ -140,7 +143,8 @@ def _page_signals(sheet: _Sheet, asked: list[str], rarity: Floats, kind: re.Patt
         "title": np.full(size, in_title.sum() / max(len(title), 1)),
         "depth": np.log1p(starts / 500),
         "rank": np.full(size, np.log1p(sheet.rank)),
-        "snippet": _spread(at_snippet[:, None], places)[:, 0],
+        "snippet": near_snippet,
+        "beside": (near_snippet > 0.5).astype(float),
     }
 
 

@@ -1,11 +1,13 @@
 """Connecting to Postgres."""
 
+import select
 from collections.abc import Sequence
 from enum import Enum
 from typing import Any
 
-from sqlalchemy import Engine, Executable, create_engine, make_url, text
-from sqlalchemy.exc import ArgumentError, InterfaceError, OperationalError
+import psycopg
+from sqlalchemy import Engine, Executable, create_engine, event, make_url, text
+from sqlalchemy.exc import ArgumentError, DisconnectionError, InterfaceError, OperationalError
 from sqlalchemy.exc import TimeoutError as PoolTimeout
 
 from search_o1.errors import UserError
@@ -32,14 +34,21 @@ def connect(url: str, connections: int = 8, *, pre_ping: bool = False) -> Engine
         raise UserError("SEARCH_O1_DATABASE_URL must look like postgresql://user:password@host/database.") from None
     # A frozen process must not hold a job's row for longer than its lease would have held the step.
     options = {"connect_timeout": 5, "options": "-c idle_in_transaction_session_timeout=15s -c jit=off"}
-    return create_engine(
-        address,
-        pool_size=connections,
-        max_overflow=0,
-        pool_pre_ping=pre_ping,
-        connect_args=options,
-        hide_parameters=True,
+    keepalive = {"keepalives_idle": 10, "keepalives_interval": 5, "keepalives_count": 3}
+    db = create_engine(
+        address, pool_size=connections, max_overflow=0, connect_args=options | keepalive, hide_parameters=True
     )
+    if pre_ping:
+        event.listen(db, "checkout", _refuse_if_closed)
+    return db
+
+
+def _refuse_if_closed(connection: psycopg.Connection[Any], *_: object) -> None:
+    """A ping without the round trip: an idle connection has nothing to read unless the server has gone."""
+    socket = select.poll()
+    socket.register(connection.fileno(), select.POLLIN)
+    if socket.poll(0):
+        raise DisconnectionError
 
 
 def run(db: Engine, statement: Executable, **values: Any) -> Sequence[Any]:
