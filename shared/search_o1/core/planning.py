@@ -17,7 +17,7 @@ SLICE_TOKENS = 4_096
 """A long turn is written in slices, each committed, so that a crash loses little."""
 CHAT_TOKENS = 16_384
 CLOSING_TOKENS = 512
-LOOK_CHARS = (6_000, 32_000)
+LOOK_CHARS = (6_000, 40_000)
 RAG_CHARS = 12_000
 OPENED_PAGE_CHARS = 8_000
 
