@@ -280,6 +280,22 @@ async def test_a_host_gets_few_requests_at_once_and_waiting_for_a_turn_makes_no_
     assert max(most) == PER_HOST
 
 
+async def test_only_so_many_pages_are_held_at_once_and_waiting_for_a_place_makes_none_late(site, reader, monkeypatch):
+    monkeypatch.setattr("search_o1.page_reader.fetcher.AT_ONCE", 1)
+    open_now, most = set(), []
+
+    async def busy(request):
+        open_now.add(request.path)
+        most.append(len(open_now))
+        await asyncio.sleep(0.3)
+        open_now.remove(request.path)
+        return web.Response(text=FACT)
+
+    site.update({f"/{n}": busy for n in range(10)})
+    read = await reader(patience=Patience(leading=1, trailing=1))
+    assert kinds(await read(step(*site.urls(range(10))))) == [None] * 10 and max(most) == 1
+
+
 async def test_a_page_that_hangs_is_left_behind_once_enough_have_arrived(site, reader):
     site["/a"] = hang
     assert kinds(await (await reader(patience=HASTY))(step(*site.urls("abcd")))) == ["late", None, None, None]

@@ -26,6 +26,8 @@ SECONDS = 20
 MAX_REDIRECTS = 8
 MAX_CHARS = 1_000_000
 PER_HOST = 8
+AT_ONCE = 192
+"""Pages between request and text. Downloads outrun the parsers, so this bounds the bodies held in memory."""
 
 _REDIRECTS = (301, 302, 303, 307, 308)
 _REFRESH = re.compile(
@@ -56,6 +58,7 @@ class Fetcher:
         self._seconds = seconds
         self._robots = Robots(web)
         self._hosts: WeakValueDictionary[str | None, asyncio.Semaphore] = WeakValueDictionary()
+        self._places = asyncio.Semaphore(AT_ONCE)
         self._asked_at: dict[str, float] = {}
 
     def delay(self, url: str) -> float:
@@ -65,9 +68,11 @@ class Fetcher:
     async def fetch(self, url: str, domains: Domains) -> Document:
         """The page's title and text, or a `PageError`."""
         read = self._read_through_jina if self._settings.jina_url else self._read
+        self._asked_at[url] = math.inf
         try:
             with as_page_errors():
-                async with asyncio.timeout(self._seconds):
+                async with self._places, asyncio.timeout(self._seconds):
+                    self._asked_at[url] = monotonic()
                     document = await read(url, domains)
         finally:
             self._asked_at.pop(url, None)
