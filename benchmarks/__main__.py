@@ -20,7 +20,7 @@ from search_o1.core.request import Profile
 from search_o1.errors import UserError
 from search_o1.settings import Settings
 
-COUNTS = {"gpu": 80, "solo": 10, "load": 1_000, "calls": 100_000}
+COUNTS = {"gpu": 80, "solo": 10, "load": 500, "calls": 100_000}
 POOL = 250
 
 
@@ -48,7 +48,7 @@ def main(
                 click.echo(line)
             return
         pool = questions.musique(musique, seed) if musique else questions.generated(max(count, POOL), seed)
-        click.echo(f"{min(count, len(pool))} questions on a simulated GPU. For 80, `paper` takes about 12 minutes.")
+        click.echo(f"{min(count, len(pool))} questions on a simulated GPU. For 80, `paper` takes about 9 minutes.")
         run = partial(suites.answering, pool, count, seed, solo=suite == "solo", settings=settings)
         with ThreadPoolExecutor(len(profiles)) as threads:
             for report in as_completed([threads.submit(run, profile) for profile in profiles]):

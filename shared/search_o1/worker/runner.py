@@ -156,6 +156,7 @@ def serve(stage: Stage, service: Service, settings: Settings, host: str = "127.0
     threads = min(settings.max_active_jobs, MAX_THREADS)
     options = f"--queues={stage} --pool=threads --concurrency={threads} --without-gossip --without-mingle"
     gc.freeze()  # what has been loaded stays, so no collection need walk it again
+    gc.set_threshold(10_000)  # most of a step's objects are gone by then
     try:
         celery.start(["--quiet", "worker", "--without-heartbeat", *options.split()])
     finally:
