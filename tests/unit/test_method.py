@@ -5,7 +5,7 @@ from itertools import count
 
 import pytest
 
-from search_o1.core import guidance, method, planning, prompts
+from search_o1.core import method, planning, prompts
 from search_o1.core.events import Overflowed, Submitted
 from search_o1.core.markers import MARKER_SETS, NOTHING_FOUND, QUERY, RESULT, URL, trained_markers
 from search_o1.core.request import Limits
@@ -319,7 +319,7 @@ def test_outside_text_stays_text(method_name, token):
     assert job(token).count(token) == job("plain").count(token)
 
 
-# The baselines, and guidance
+# The baselines
 
 
 def test_direct_never_searches_and_rag_searches_once_with_the_question():
@@ -334,26 +334,3 @@ def test_ragent_sees_snippets_and_opens_only_pages_that_it_was_shown():
     _, listed, _, opened = job.prompts("reason")
     assert PAGE.snippet in listed and FACT not in listed and f"{FACT}<|end_full_page|>" in opened
     assert job.faults == ["nothing_to_open"] and job.prompts("refine") == []
-
-
-def test_guidance_is_for_models_known_to_be_small():
-    sizes = [replace(MODEL, parameters=n) for n in (1_700_000_000, 3_000_000_000, None)]
-    assert [guidance.wanted("auto", model) for model in sizes] == [True, False, False]
-    assert guidance.wanted("on", MODEL) and not guidance.wanted("off", sizes[0])
-
-
-def test_a_guided_model_gets_examples_a_first_marker_and_only_the_pages_own_words():
-    job = run(["source of the Tamble", ANSWER], ["Mount Orrin, in Atlantis"], setup={"guided": True})
-    assert job.prompts("reason")[0].endswith(QUERY.open) and guidance.EXAMPLES[0][0] in job.prompts("reason")[0]
-    assert (job.of("found")[0].finding, job.end.answer) == (FACT, "Mount Orrin")
-
-
-@pytest.mark.parametrize("stall", [ASK, "So the answer is \\boxed{912 metres}"])
-def test_a_guided_model_that_stalls_is_pointed_to_the_next_hop(stall):
-    job = run(["source of the Tamble", stall, " height", ANSWER], ["Mount Orrin"], setup={"guided": True})
-    assert (job.queries, job.faults) == (["source of the Tamble", "Mount Orrin height"], ["stalled"])
-
-
-def test_a_worked_example_is_never_searched():
-    job = run([guidance.EXAMPLES[0][1][0][0], ASK, ANSWER], ["Mount Orrin"], setup={"guided": True})
-    assert job.queries == ["source of the Tamble"]

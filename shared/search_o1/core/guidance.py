@@ -1,7 +1,8 @@
 """Extra steering for small models, which do not pick the method up from an instruction alone.
 
-The reasoner gets worked examples, and a push toward the next hop when it stalls. The reader only points at an answer,
-and the finding is the pages' own sentences around it, so nothing that it makes up can enter the chain.
+The reasoner gets worked examples that plan first, and `steering` checks what it makes of them. The reader sees few
+pages and only points at an answer. The finding is the pages' own sentences around it, so nothing that it makes up can
+enter the chain.
 """
 
 import re
@@ -10,61 +11,24 @@ from dataclasses import replace
 from typing import Literal
 
 from search_o1.core import prompts
+from search_o1.core.examples import EXAMPLES
 from search_o1.core.markers import FINAL_INFORMATION, Markers, defuse
 from search_o1.core.models import Message, Model, Sampling
 from search_o1.core.request import Method
 from search_o1.core.sources import Hit, Passage
-from search_o1.core.terms import sentences, terms
+from search_o1.core.terms import STOP_WORDS, sentences, terms, words
 
 SMALL_PARAMETERS = 3_000_000_000
 SAMPLING = Sampling(temperature=0)
-LOOK_CHARS = (1_200, 3_000)
-RAG_CHARS = 3_000
-READER_TOKENS = 24
+LOOK_CHARS = (800, 3_000)
+RAG_CHARS = 2_000
+READER_TOKENS = 16
 FINDING_SENTENCES = 2
-MAX_STEERED_SEARCHES = 3
-CONCLUSION = "So the answer is "
+TURN_TOKENS = 256
 
-# Each hop is a query, its result, and what the model makes of that. The names are invented.
-EXAMPLES = [
-    (
-        "When did the composer of the opera Velmira die?",
-        [
-            ("Who composed Velmira?", "Velmira is a 1911 opera by Anton Drevik.", "The composer is Anton Drevik."),
-            (
-                "When did Anton Drevik die?",
-                "Anton Drevik (1870 - 4 May 1938) was a composer.",
-                "He died on 4 May 1938.",
-            ),
-        ],
-        "4 May 1938",
-    ),
-    (
-        "Which was built first, Orlec Castle or Hazelmoor Abbey?",
-        [
-            ("When was Orlec Castle built?", "Orlec Castle was completed in 1410.", "That is 1410."),
-            ("When was Hazelmoor Abbey built?", "Hazelmoor Abbey dates from 1187.", "1187 is earlier than 1410."),
-        ],
-        "Hazelmoor Abbey",
-    ),
-    (
-        "Are the singers Ilka Sorrand and Joss Pellam from the same country?",
-        [
-            ("Where is Ilka Sorrand from?", "Ilka Sorrand is a Danish singer.", "She is Danish."),
-            ("Where is Joss Pellam from?", "Joss Pellam is a Canadian singer.", "Danish is not Canadian."),
-        ],
-        "no",
-    ),
-    (
-        "What league does the team that Dario Kessling coaches play in?",
-        [
-            ("Which team does Dario Kessling coach?", "Kessling coaches FC Arvenna.", "The team is FC Arvenna."),
-            ("What league does FC Arvenna play in?", "FC Arvenna plays in the Coastal League.", "That is the league."),
-        ],
-        "Coastal League",
-    ),
-]
-EXAMPLE_QUERIES = {query for _, hops, _ in EXAMPLES for query, _, _ in hops}
+PLAN, INFERENCE = "Plan:", "So"
+"""The words that begin the first turn and each later one. Left at a blank line, the model goes on with a digit."""
+EXAMPLE_QUERIES = {hop.query for example in EXAMPLES for hop in example.hops}
 
 READING = f"Answer the query from the pages. Write {FINAL_INFORMATION} and then a few words copied from the pages."
 READING_EXAMPLE = (
@@ -73,7 +37,7 @@ READING_EXAMPLE = (
     "Mira Havlen",
 )
 
-_NAME = re.compile(r"[A-ZÀ-Þ][\w'’.-]*(?: (?:(?:of|de|von|van|the) )?[A-ZÀ-Þ][\w'’.-]*)*")
+NAME = re.compile(r"[A-ZÀ-Þ][\w'’.-]*(?: (?:(?:of|de|von|van|the) )?[A-ZÀ-Þ][\w'’.-]*)*")
 
 
 def wanted(setting: Literal["auto", "on", "off"], model: Model) -> bool:
@@ -84,21 +48,37 @@ def wanted(setting: Literal["auto", "on", "off"], model: Model) -> bool:
 def examples(markers: Markers, *, with_pages: bool) -> list[Message]:
     """The same worked questions for every method: with searches, with their facts as pages, or from memory."""
     messages = []
-    for question, hops, answer in EXAMPLES:
+    for question, plan, hops, answer in EXAMPLES:
         if markers.asks:
             ask, reply = markers.asks[0], markers.replies[0]
-            chain = "".join(f"{ask.around(q)}{prompts.result(reply, fact)}{thought} " for q, fact, thought in hops)
+            lines = [f"{PLAN} {plan}"]
+            lines += [f"{ask.around(h.query)}{prompts.result(reply, h.result)}{INFERENCE} {h.inference}" for h in hops]
         else:
-            chain = "".join(f"{fact} " for _, fact, _ in hops)
-        pages = "".join(f"[{n}] {fact}\n\n" for n, (_, fact, _) in enumerate(hops, 1)) * with_pages
-        said = chain + CONCLUSION + markers.answer.around(answer)
-        messages += [Message("user", f"{pages}Question: {question}"), Message("assistant", said)]
+            lines = [hop.inference[0].upper() + hop.inference[1:] for hop in hops]
+        lines.append(f"The answer is {markers.answer.around(answer)}")
+        pages = "".join(f"[{n}] {hop.result}\n\n" for n, hop in enumerate(hops, 1)) * with_pages
+        messages += [Message("user", f"{pages}Question: {question}"), Message("assistant", "\n".join(lines))]
     return messages
 
 
-def few(hits: Sequence[Hit], method: Method) -> tuple[Hit, ...]:
-    """A small model does better with a few whole passages than with scraps of many."""
-    return tuple(replace(hit, snippet="") if hit.text else hit for hit in hits[: 6 if method == "rag" else 4])
+def few(hits: Sequence[Hit], query: str, method: Method) -> tuple[Hit, ...]:
+    """The hits that are most about the query's names. A small model takes its answer from any page that it is shown."""
+    asked, named = set(terms(query)), names(query)
+
+    def fit(hit: Hit) -> tuple[bool, int]:
+        return _subject(hit.title) <= asked, len(named.intersection(words(f"{hit.title} {hit.text or hit.snippet}")))
+
+    if method == "rag":  # its one search must also bring the pages that the question does not name
+        kept = sorted(hits, key=lambda hit: not fit(hit)[0])[:6]
+    else:
+        most = max(fit(hit)[1] for hit in hits)
+        kept = sorted((hit for hit in hits if fit(hit)[1] == most), key=fit, reverse=True)[:3]
+    return tuple(replace(hit, snippet="") if hit.text else hit for hit in kept)
+
+
+def _subject(title: str) -> set[str]:
+    """The terms of a title, without a note such as "(1954 film)"."""
+    return set(terms(title.partition(" (")[0]))
 
 
 def reading(query: str, passages: Sequence[Passage]) -> tuple[Message, ...]:
@@ -117,21 +97,18 @@ def extract(pointer: str, query: str, shown: Sequence[Passage]) -> str:
     said = set(terms(pointer)) - asked
     scored = []
     for rank, passage in enumerate(shown):
-        title = set(terms(passage.title))
+        title = _subject(passage.title)
         for start, end in sentences(passage.text, 15):
             held = set(terms(text := passage.text[start:end]))
             fit = len(asked & (held | title)) / max(1, len(asked)), len(said & held) / max(1, len(said))
             about = bool(title) and title <= asked
-            line = text if title & held or not passage.title else f"{passage.title}: {text}"
+            line = text if title <= held else f"{passage.title}: {text}"
             scored.append((fit[0] + fit[1] + about / 2 - rank / 50, " ".join(line.split())))
     best = sorted(scored, key=lambda pair: -pair[0])
     close = dict.fromkeys(line for score, line in best if score >= 0.75 * best[0][0])
     return "\n".join(list(close)[:FINDING_SENTENCES])
 
 
-def next_subject(question: str, latest: str, queries: Sequence[str]) -> str | None:
-    """A name that no search has been about yet: from the latest reasoning and finding, or else from the question."""
-    searched = set(terms(" ".join(queries)))
-    names = [name.rstrip(".") for text in (latest, question) for name in _NAME.findall(text)]
-    fresh = [name for name in names if set(terms(name)) - searched]
-    return next((name for name in fresh if " " in name), None)
+def names(text: str) -> set[str]:
+    """The words of the names in a text."""
+    return set(words(" ".join(NAME.findall(text)))) - STOP_WORDS

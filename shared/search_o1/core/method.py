@@ -14,7 +14,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import assert_never
 
-from search_o1.core import answers, guidance, parsing, planning, prompts
+from search_o1.core import answers, guidance, parsing, planning, prompts, steering
 from search_o1.core.citations import cite
 from search_o1.core.events import (
     Answered,
@@ -117,9 +117,7 @@ def _started(state: State) -> Change:
         return state, []
     if state.request.method == "rag":
         return _search_for_the_question(state)
-    if state.guided and state.setup.model.continues and state.markers.asks:
-        return replace(state, turn=state.markers.asks[0].open), []
-    return state, []
+    return replace(state, turn=guidance.PLAN * steering.leads(state)), []
 
 
 def _reasoned(state: State, completion: Completion) -> Change:
@@ -127,10 +125,12 @@ def _reasoned(state: State, completion: Completion) -> Change:
     move = parsing.first_move(state.turn, state.markers, ended=completion.finish == "stop")
     if state.closing:
         answered = answers.read(replace(state, turn=move.before) if isinstance(move, Forgery) else state)
+        if answered:
+            return _answered(state, answered)
         lack = f"no answer that fits the schema ({misfit})" if (misfit := answers.misfit(state)) else "no answer"
         cause = f"The model gave {lack}, even when asked for one. Retry the job, or use a stronger model."
         # Back to before this call, so that a retry asks afresh.
-        return replace(state, turn=state.turn.removesuffix(completion.output)), [answered or Failed("reason", cause)]
+        return replace(state, turn=state.turn.removesuffix(completion.output)), [Failed("reason", cause)]
     if isinstance(move, Ask):
         return _asked(state, move)
     if isinstance(move, Forgery):
@@ -142,12 +142,18 @@ def _reasoned(state: State, completion: Completion) -> Change:
         note = "The model answered without the required search, so the question was searched."
         return _search_for_the_question(replace(state, turn=""), Repaired("no_search", note))
     if answered := answers.read(state):
-        hasty = len(state.queries) == 1 and not answered.answer_quoted
-        return (hasty and _steer(state, state.turn.partition(guidance.CONCLUSION)[0])) or (state, [answered])
+        return _steer(state) if steering.stops_early(state) else _answered(state, answered)
     if misfit := answers.misfit(state):
         state = replace(state, turn=state.turn + prompts.MISFIT.format(complaint=defuse(misfit)))
         return _close(state, Repaired("schema", f"The model's first answer did not fit the schema: {misfit}."))
     return _close(state, Repaired("no_answer", "The model ended its turn with no answer, and was asked for one."))
+
+
+def _answered(state: State, answered: Answered) -> Change:
+    if not (better := steering.corrected(state, answered)):
+        return state, [answered]
+    note = f"The model answered “{answered.answer}”, but its own reasoning gives “{better.answer}”."
+    return state, [Repaired("inconsistent_answer", note), better]
 
 
 def _asked(state: State, ask: Ask) -> Change:
@@ -157,9 +163,9 @@ def _asked(state: State, ask: Ask) -> Change:
     if state.turn[ask.end :].strip():
         records.append(Repaired("ran_past_query", "The model wrote on past its query; that text was dropped."))
     query = parsing.as_query(ask.content)
-    if state.guided and state.queries and query and _same(query) in map(_same, state.queries):
-        stalled = Repaired("repeated_query", f"The model repeated the query “{query}”, and was asked for its answer.")
-        return _steer(state, ask.before) or _close(replace(state, turn=ask.before), stalled)
+    if state.guided and query and (_same(query) in map(_same, state.queries) or steering.strays(state, query)):
+        note = f"The query “{query}” could add nothing, so the model was asked for its answer."
+        return _close(replace(state, turn=ask.before), Repaired("needless_query", note))
     state = replace(state, turn=ask.before + ask.tags.around(query or shorten(ask.content, 200)))
     if query is None or (state.guided and query in guidance.EXAMPLE_QUERIES):
         return _notice(state, prompts.NOT_A_QUERY, "not_a_query", "The markers held no query.", *records)
@@ -177,7 +183,7 @@ def _truncated(state: State, completion: Completion) -> Change:
         note = "The model began to repeat itself, and was asked for its answer."
         return _close(replace(state, turn=state.turn[:start]), Repaired("loop", note))
     model = state.setup.model
-    if not model.continues or estimate_tokens(state.turn) > model.context_tokens:
+    if state.guided or not model.continues or estimate_tokens(state.turn) > model.context_tokens:
         return _close(state, Repaired("truncated", "The model ran out of room, and was asked for its answer."))
     if completion.output_tokens < completion.max_tokens:
         note = "The server cut a turn short; it was continued."
@@ -193,15 +199,10 @@ def _notice(state: State, notice: str, fault: str, note: str, *records: Record) 
     return _close(state, *records) if state.wasted_turns >= MAX_WASTED_TURNS else (state, list(records))
 
 
-def _steer(state: State, thought: str) -> Change | None:
-    """Under guidance, take back a stalled or hasty turn, and begin a query about a name that is still unexplored."""
-    if not (state.guided and state.request.method == "search-o1" and state.setup.model.continues) or state.wasted_turns:
-        return None
-    subject = guidance.next_subject(state.request.question, f"{thought}\n{state.chain[-1].text}", state.queries)
-    if not subject or len(state.queries) >= min(guidance.MAX_STEERED_SEARCHES, state.request.limits.searches):
-        return None
-    turn = thought + state.markers.asks[0].open + subject
-    note = f"The model stopped a hop early, and was pointed to “{subject}”."
+def _steer(state: State) -> Change:
+    """Take back an answer that came too early, and begin the next query."""
+    turn = state.turn.partition("\n")[0] + "\n" + state.markers.asks[0].open
+    note = "The model answered before the end of its plan, and was asked for its next query."
     return replace(state, turn=turn, wasted_turns=1), [Repaired("stalled", note)]
 
 
@@ -372,7 +373,7 @@ def _forked(state: State, finding: str | None) -> Change:
 
 def _insert(state: State, tags: Tags, text: str) -> State:
     chain = (*_chain_with_turn(state), Message("result", prompts.result(tags, text)))
-    return replace(state, chain=chain, turn="", turns=state.turns + 1)
+    return replace(state, chain=chain, turn=guidance.INFERENCE * steering.leads(state), turns=state.turns + 1)
 
 
 def _chain_with_turn(state: State) -> tuple[Message, ...]:

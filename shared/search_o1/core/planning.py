@@ -35,7 +35,7 @@ def next_step(state: State) -> Step:
         selection, budgets = _selection(state)
         reasoning = f"{shorten(request.question, 1_000)}\n{reasoning_so_far(state)}"
         everything = state.paper or request.method == "ragent"
-        hits = guidance.few(lookup.hits, request.method) if state.guided else lookup.hits
+        hits = guidance.few(lookup.hits, lookup.query, request.method) if state.guided else lookup.hits
         return Read(lookup.query, hits, reasoning, selection, budgets, everything, *domains)
     return _refine(state, lookup)
 
@@ -67,6 +67,8 @@ def _reason(state: State) -> Reason:
     messages = (*head, *_fit_chain(chain, _prompt_room(context) - size(head)))
     if not model.continues:
         wanted = CHAT_TOKENS
+    elif state.guided:
+        wanted = guidance.TURN_TOKENS
     else:
         wanted = CLOSING_TOKENS if state.closing and state.answer_form == markers.answer else SLICE_TOKENS
     if not state.closing:
