@@ -108,10 +108,12 @@ class Child:
             pass_fds=self.locks,
         )
 
-    def wait_until_ready(self) -> None:
+    def wait_until_ready(self, *others: "Child") -> None:
+        """Gives up as soon as this program or one of the others ends."""
         deadline = time.monotonic() + self.patience
         while not self.ready():
-            self.check()
+            for child in self, *others:
+                child.check()
             if time.monotonic() > deadline:
                 raise UserError(f"{self.name} was not ready after {self.patience:.0f} seconds. See {self.log}.")
             time.sleep(0.05)

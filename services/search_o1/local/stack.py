@@ -6,6 +6,7 @@ import sys
 from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 
 from search_o1.errors import UserError
@@ -122,17 +123,14 @@ def _service(name: str, env: Mapping[str, str], port: int, settings: Settings, l
 @contextmanager
 def _together(services: list[Child], readyz: str) -> Iterator[None]:
     """Start the services at once and stop them at once, which takes as long as the slowest."""
-
-    def ready() -> bool:
-        for service in services:
-            service.check()
-        return answers(readyz)
-
+    gateway, *workers = services
+    gateway.ready = partial(answers, readyz)
     try:
         for service in services:
             service.spawn()
-        services[0].ready = ready
-        services[0].wait_until_ready()
+        gateway.wait_until_ready(*workers)
+        for worker in workers:
+            worker.check()
         yield
     finally:
         for service in services:
