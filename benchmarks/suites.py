@@ -41,9 +41,10 @@ def load(count: int, settings: Mapping[str, str]) -> Iterator[str]:
             rig.wait(batch["job_ids"][-1])
             while (counts := rig.call("GET", f"/v1/batches/{batch['id']}")["counts"])["running"] + counts["queued"]:
                 time.sleep(0.1)
-            seconds, after = time.monotonic() - start, rig.usage()
+            seconds, last, after = time.monotonic() - start, after, rig.usage()
+            cores = (sum(after.cpu_seconds.values()) - sum(last.cpu_seconds.values())) / seconds
             answers = {job["question"]: job["answer"] for job in rig.jobs(batch["id"])}
             right = sum(answers[question.text] == question.answer for question in questions)
             memory = ", ".join(f"{name} {size:.0f}" for name, size in after.megabytes.items())
-            yield f"{right} of {count} right, {count / seconds:.1f} jobs a second; MB: {memory}"
+            yield f"{right} of {count} right, {count / seconds:.1f} jobs a second on {cores:.1f} cores; MB: {memory}"
         yield f"{costs(before, after, ROUNDS * count)}\n  {load_average()}"
