@@ -32,6 +32,13 @@ def test_methods_are_compared_swept_and_resumed_and_their_files_score_the_same_a
     assert "would replace the input" in cli(*again, out).stderr
 
 
+def test_the_back_off_must_hold_the_same_questions(cli, tmp_path):
+    for name in "ab":
+        (tmp_path / f"{name}.json").write_text(json.dumps([{"Question": name, "answer": name, "Output": "Hmm"}]))
+    refused = cli("eval", tmp_path / "a.json", "--backoff", tmp_path / "b.json", "--out", tmp_path / "out")
+    assert "does not hold the same" in refused.stderr
+
+
 def test_a_judge_accepts_other_wording_and_rejects_a_wrong_answer(cli, world, tmp_path):
     world.reply = lambda prompt: r"\boxed{A}" if '"candidate": "six"' in prompt else r"\boxed{B}"
     rows = [{"Question": "2 × 3?", "answer": "6", "Output": text} for text in (r"\boxed{six}", r"\boxed{7}", "Hmm")]

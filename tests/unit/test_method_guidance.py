@@ -4,10 +4,10 @@ import pytest
 
 from search_o1.core import guidance
 from search_o1.core.examples import EXAMPLES
-from search_o1.core.markers import BOX, QUERY
+from search_o1.core.markers import BOX, QUERY, URL
 from search_o1.core.request import Limits
-from search_o1.core.sources import Hit
-from tests.support.method import ANSWER, ASK, CHAT, FACT, MODEL, Cut, run
+from search_o1.core.sources import Hit, Passage
+from tests.support.method import ANSWER, ASK, CHAT, FACT, MODEL, PAGE, Cut, run
 
 HEIGHT = "How high is the source of the Tamble?"
 PLAN = f" find the source of the Tamble, then find its height.\n{ASK}"
@@ -53,6 +53,24 @@ def test_the_reader_sees_only_pages_with_the_querys_names_and_first_the_one_name
     assert guidance.few(hits, "How high is Mount Orrin?", "rag") == (hits[2], hits[0], hits[1])
 
 
+def test_the_best_hit_stays_if_it_lacks_a_name_but_holds_more_of_the_query():
+    pages = {"Leave": "Staff get 28 days of holiday.", "Canteen": "Acme staff eat at noon."}
+    hits = [Hit(f"https://{n}.example", title, text) for n, (title, text) in enumerate(pages.items())]
+    assert hits[0] in guidance.few(hits, "How many days of holiday do Acme staff get?", "search-o1")
+
+
+def test_a_page_about_something_else_gives_no_finding():
+    assert (
+        guidance.extract("Paris", "Who founded Acme?", [Passage("", "Lunch", "page", 0, "Soup costs three euros.")])
+        == ""
+    )
+
+
+def test_a_guided_ragent_may_open_a_page():
+    job = guided([WHOLE, URL.around(PAGE.url), ANSWER], method="ragent")
+    assert (job.faults, len(job.of("found"))) == ([], 2)
+
+
 def test_an_answer_after_one_step_of_a_longer_plan_is_taken_back_unless_no_search_is_left():
     script = [PLAN, f" it is Mount Orrin.\n{ANSWER}", f"Mount Orrin height{QUERY.close}", BOX.around("912 metres")]
     job = guided(script, question=HEIGHT)
@@ -80,6 +98,15 @@ YEARS = "Ana Vell wrote Spring 1999.\nBo Rask wrote Dry Land.\nBo Rask was born 
         ("Whose author is younger: Spring 1999 or Dry Land", YEARS, "1961", "Spring 1999"),
         ("Whose author was born first, Spring 1999 or Dry Land?", YEARS.replace("1961", "1950"), "neither", "neither"),
         ("Whose author sold more, Spring 1999 or Dry Land?", YEARS, "Spring 1999", "Spring 1999"),
+        ("Who died younger, Ana Vell or Bo Rask?", YEARS, "Bo Rask", "Bo Rask"),
+        ("Who won the first prize, Ana Vell or Bo Rask?", YEARS, "Ana Vell", "Ana Vell"),
+        ("Who earned more last year, Ana Vell or Bo Rask?", YEARS, "Bo Rask", "Bo Rask"),
+        ("Who was older when elected, Ana Vell or Bo Rask?", YEARS, "Ana Vell", "Ana Vell"),
+        ("Who was born first, Cy Dorn, Bo Rask or Ana Vell?", YEARS, "Cy Dorn", "Cy Dorn"),
+        ("Who was born first, Ana Vell or Bo Rask? Be brief.", YEARS, "Bo Rask", "Bo Rask"),
+        ("By how many years is one born earlier, Ana Vell or Bo Rask?", YEARS, "11", "11"),
+        ("Who makes the Corsa?", "The maker is that of the Velmo Corsa.\n", "Velmo", "Velmo"),
+        ("What is the author's first name?", "The author is Ana Vell.\n", "Ana", "Ana"),
         ("When did Bo Rask die?", "Bo Rask died on May 4, 1998.\n", "1998", "May 4, 1998"),
         ("In which year did Bo Rask die?", "Bo Rask died on 4 May 1998.\n", "1998", "1998"),
         ("Where is it?", "It is in Tarn District, Peru.\n", "Tarn", "Tarn District"),

@@ -102,6 +102,13 @@ def test_a_mirrors_copy_is_dropped_but_a_different_number_is_not():
     assert (shown.count("1880"), shown.count("1881")) == (1, 1)
 
 
+def test_the_same_words_about_another_product_or_with_another_sign_are_no_copy():
+    said = "The warranty covers a kettle that is stored at {} degrees or more."
+    kettles = [("Alto kettle", 5), ("Brio kettle", 5), ("Brio kettle", -5)]
+    pages = [page(n, f"{said.format(at)}\n{filler(4_000, n)}", title=title) for n, (title, at) in enumerate(kettles)]
+    assert text_of(looks(pages, "Alto and Brio kettle warranty")[0]).count("The warranty covers") == 3
+
+
 def test_a_page_stuffed_with_the_query_does_not_take_the_prompt():
     stuffed = "\n".join(f"Who designed the Velmora lighthouse, {n} Velmora lighthouse designs" for n in range(5_000))
     pages = [page("spam", stuffed, title=QUERY), page("p", f"{filler(9_000)}\n{FACT}"), *others(3)]

@@ -64,8 +64,10 @@ def command(
         runs = [experiment.recorded("recorded", asked, task)]
         if backoff:
             spares = [questions.question(row, task, recorded=True) for row in tables.read(backoff)[:limit]]
-            if [one.row.get("id") for one in spares] != [one.row.get("id") for one in asked]:
-                raise UserError(f"{backoff} does not hold the same ids as {file}, in the same order.")
+            if [(q.row.get("id"), q.answers) for q in spares] != [(q.row.get("id"), q.answers) for q in asked]:
+                raise UserError(
+                    f"{backoff} does not hold the same ids and expected answers as {file}, in the same order."
+                )
             runs.append(experiment.recorded("direct", spares, task))
     else:
         planned = experiment.plan(file, request_for(task=task, **options), methods or ["search-o1"], top_ks)

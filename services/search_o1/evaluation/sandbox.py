@@ -20,10 +20,11 @@ MEMORY_BYTES = 2 * 2**30
 OUTPUT_BYTES = 32 * 2**20
 
 # For each machine: its audit number, `clone`, and the calls that are refused outright. Those start processes (fork,
-# vfork, clone3), hold memory outside the limit (memfd_create, shmget, msgget) or reach out (socket, io_uring_setup).
+# vfork, clone3), hold memory outside the limit (memfd_create, shmget, msgget, semget), make namespaces (unshare) or
+# reach out (socket, io_uring_setup).
 _SYSCALLS = {
-    "x86_64": (0xC000003E, 56, (57, 58, 435, 319, 29, 68, 41, 425)),
-    "aarch64": (0xC00000B7, 220, (435, 279, 194, 186, 198, 425)),
+    "x86_64": (0xC000003E, 56, (57, 58, 435, 319, 29, 68, 64, 272, 41, 425)),
+    "aarch64": (0xC00000B7, 220, (435, 279, 194, 186, 190, 97, 198, 425)),
 }
 
 

@@ -68,11 +68,18 @@ def few(hits: Sequence[Hit], query: str, method: Method) -> tuple[Hit, ...]:
     def fit(hit: Hit) -> tuple[bool, int]:
         return _subject(hit.title) <= asked, len(named.intersection(words(f"{hit.title} {hit.text or hit.snippet}")))
 
+    def held(hit: Hit) -> int:
+        return len(asked.intersection(terms(f"{hit.title} {hit.text or hit.snippet}")))
+
+    if method == "ragent":  # the model chose these itself
+        return tuple(hits)
     if method == "rag":  # its one search must also bring the pages that the question does not name
         kept = sorted(hits, key=lambda hit: not fit(hit)[0])[:6]
     else:
         most = max(fit(hit)[1] for hit in hits)
         kept = sorted((hit for hit in hits if fit(hit)[1] == most), key=fit, reverse=True)[:3]
+        if held(hits[0]) > max(map(held, kept)):  # a firm's own handbook need not name the firm
+            kept = [*kept[:2], hits[0]]
     return tuple(replace(hit, snippet="") if hit.text else hit for hit in kept)
 
 
@@ -92,7 +99,7 @@ def reading(query: str, passages: Sequence[Passage]) -> tuple[Message, ...]:
 
 
 def extract(pointer: str, query: str, shown: Sequence[Passage]) -> str:
-    """The sentences that best hold both the reader's words and the query's."""
+    """The sentences that best hold both the reader's words and the query's. Empty if none holds any."""
     asked = set(terms(query))
     said = set(terms(pointer)) - asked
     scored = []
@@ -103,7 +110,8 @@ def extract(pointer: str, query: str, shown: Sequence[Passage]) -> str:
             fit = len(asked & (held | title)) / max(1, len(asked)), len(said & held) / max(1, len(said))
             about = bool(title) and title <= asked
             line = text if title <= held else f"{passage.title}: {text}"
-            scored.append((fit[0] + fit[1] + about / 2 - rank / 50, " ".join(line.split())))
+            if any(fit):
+                scored.append((fit[0] + fit[1] + about / 2 - rank / 50, " ".join(line.split())))
     best = sorted(scored, key=lambda pair: -pair[0])
     close = dict.fromkeys(line for score, line in best if score >= 0.75 * best[0][0])
     return "\n".join(list(close)[:FINDING_SENTENCES])

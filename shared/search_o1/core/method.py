@@ -163,7 +163,7 @@ def _asked(state: State, ask: Ask) -> Change:
     if state.turn[ask.end :].strip():
         records.append(Repaired("ran_past_query", "The model wrote on past its query; that text was dropped."))
     query = parsing.as_query(ask.content)
-    if state.guided and query and (_same(query) in map(_same, state.queries) or steering.strays(state, query)):
+    if state.guided and query and (_same(query) in map(_same, state.queries) or steering.strays(state, ask, query)):
         note = f"The query “{query}” could add nothing, so the model was asked for its answer."
         return _close(replace(state, turn=ask.before), Repaired("needless_query", note))
     state = replace(state, turn=ask.before + ask.tags.around(query or shorten(ask.content, 200)))

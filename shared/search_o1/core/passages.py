@@ -24,6 +24,7 @@ MISS_CHARS = 30_000
 """What it costs, in prompt characters, to leave the answer out of a look: a wider look and another reply."""
 
 _FOOTNOTE = re.compile(r"\[\w{1,3}\]")
+_SIGN = re.compile(r"[$€£¥%<>≤≥=+#]|(?<!\w)[-−](?=\d)")
 
 
 def select(pages: Sequence[Page], step: Read) -> tuple[Look, ...]:
@@ -46,24 +47,29 @@ def _ranked(pages: Sequence[Page], step: Read) -> tuple[Look, ...]:
     worthwhile = pieces[: max(MIN_PIECES, sum(piece.chance * MISS_CHARS >= 1 for piece in pieces))]
     looks: list[Look] = []
     for number, budget in enumerate(step.budgets, 1):
-        look = _fill(pages, pieces if number == len(step.budgets) else worthwhile, budget)
+        look = _fill(pages, pieces if number == len(step.budgets) else worthwhile, budget, step.query)
         if _size(look) > _size(looks[-1] if looks else ()):
             looks.append(look)
     return tuple(looks) or ((),)
 
 
-def _fill(pages: Sequence[Page], pieces: Iterable[Piece], budget: int) -> Look:
+def _fill(pages: Sequence[Page], pieces: Iterable[Piece], budget: int, query: str) -> Look:
     """The snippets, then the best pieces that fit. Pages come in the order of their best piece."""
     snippets = _snippets(pages, int(budget * SNIPPETS_SHARE))
     room = budget - sum(_heading(page) + _size([s]) for page, s in zip(pages, snippets, strict=True) if s.text)
     total = sum(len(page.text) for page in pages)
     shares = [max(room * PAGE_SHARE, room - (total - len(page.text))) for page in pages]
     chosen: dict[int, list[tuple[int, int]]] = {}
-    seen: set[str] = set()
+    # The same words are a copy only on a page about the same thing: two products may have the same warranty.
+    subjects = [frozenset(words(page.title)).intersection(words(query)) for page in pages]
+    seen: set[tuple[frozenset[str], str]] = set()
     for index, start, end, _ in pieces:
         page = pages[index]
         cost = end - start + GAP_CHARS + (0 if index in chosen or snippets[index].text else _heading(page))
-        if cost <= min(room, shares[index]) and (wording := _wording(page.text[start:end])) not in seen:
+        if (
+            cost <= min(room, shares[index])
+            and (wording := (subjects[index], _wording(page.text[start:end]))) not in seen
+        ):
             seen.add(wording)
             chosen.setdefault(index, []).append((start, end))
             room -= cost
@@ -111,8 +117,9 @@ def _window(page: Page) -> Passage:
 
 
 def _wording(text: str) -> str:
-    """The same for a sentence and its mirrors' copies, and different once a word or a number differs."""
-    return " ".join(words(_FOOTNOTE.sub("", text)))
+    """The same for a sentence and its mirrors' copies, and different once a word, a number or a sign differs."""
+    text = _FOOTNOTE.sub("", text)
+    return " ".join([*words(text), *_SIGN.findall(text)])
 
 
 def _snippet(page: Page, chars: int | None = None) -> Passage:

@@ -6,7 +6,8 @@ from dataclasses import replace
 from search_o1.core import answers
 from search_o1.core.events import Answered
 from search_o1.core.guidance import NAME, PLAN, names
-from search_o1.core.markers import defuse
+from search_o1.core.markers import URL, defuse
+from search_o1.core.parsing import Ask
 from search_o1.core.state import State
 from search_o1.core.terms import STOP_WORDS, terms, words
 
@@ -15,10 +16,13 @@ COMPARISON_SEARCHES = 4
 
 _DATE = re.compile(r"\b(?:\d\d? [A-Z][a-z]+|[A-Z][a-z]+ \d\d?,) \d{3,4}\b")
 _YEAR = re.compile(r"\b[12]\d{3}\b")
+# Only where years settle it: not "who died younger", "who won the first cup" or "who earned more last year".
 _EARLIER_OR_LATER = re.compile(
-    r"[^,:]*\b(?:(?P<earlier>first|earlier|older)|later|last|younger|newer|more recent(?:ly)?)\b[^,:]*"
-    r"[,:] (?P<one>.+?),? or (?P<other>.+?)\??"
+    r"(?i:which|who|whose|what)\b[^,:?]*\b"
+    r"(?:(?P<earlier>first|earlier|is older)|later|last|is younger|is newer|more recent(?:ly)?)"
+    r"[,:] (?P<one>[^,?]+?),? or (?P<other>[^,?]+?)\??"
 )
+_WANTS_A_PART = re.compile(r"\b(?:year|(?:first|given|fore) ?name)\b", re.IGNORECASE)
 
 
 def leads(state: State) -> bool:
@@ -26,9 +30,10 @@ def leads(state: State) -> bool:
     return state.guided and state.setup.model.continues and bool(state.markers.asks)
 
 
-def strays(state: State, query: str) -> bool:
+def strays(state: State, ask: Ask, query: str) -> bool:
     """Whether the question itself was searched, and this query follows no new name. Plans tend to be too long."""
-    return leads(state) and _searched_whole(state) and names(query) <= set(words(state.request.question))
+    is_search = leads(state) and ask.tags != URL
+    return is_search and _searched_whole(state) and names(query) <= set(words(state.request.question))
 
 
 def stops_early(state: State) -> bool:
@@ -89,6 +94,11 @@ def _years(asked: re.Match[str], inferences: list[str]) -> dict[str, int]:
 
 def _whole(answer: str, inference: str, question: str) -> str:
     """The date of which the answer is only the year, or the name that ends a clause and of which it is one word."""
-    dates = [date for date in _DATE.findall(inference) if date.endswith(f" {answer}") and "year" not in words(question)]
-    ending = (name[0] for name in NAME.finditer(inference) if not inference.startswith(" ", name.end()))
-    return min(dates + [name.rstrip(".") for name in ending if name.split()[0] == answer], key=len, default=answer)
+    if _WANTS_A_PART.search(question) or answer in NAME.findall(inference):
+        return answer
+    dates = [date for date in _DATE.findall(inference) if date.endswith(f" {answer}")]
+    ending = (name[0].rstrip(".") for name in NAME.finditer(inference) if not inference.startswith(" ", name.end()))
+    longer = [
+        name for name in ending if name.split()[0] == answer and not names(name.removeprefix(answer)) & names(question)
+    ]
+    return min(dates + longer, key=len, default=answer)
