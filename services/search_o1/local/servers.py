@@ -80,7 +80,8 @@ def redis(home: Path) -> Child:
     folder = programs.install(programs.REDIS, "SEARCH_O1_REDIS_URL")
     password, port = secret(home, "redis"), free_port()
     config = home / "secrets" / "redis.conf"
-    write_private(config, f'bind 127.0.0.1\nport {port}\nrequirepass {password}\nsave ""\n')
+    bounded = "maxmemory 1gb\nmaxmemory-policy volatile-lru"  # caches expire and queues do not, so only caches go
+    write_private(config, f'bind 127.0.0.1\nport {port}\nrequirepass {password}\nsave ""\n{bounded}\n')
     url = f"redis://:{password}@127.0.0.1:{port}/0"
     command = [folder / "redis-server", config.absolute()]
     return Child("redis", command, home / "logs", _ENV, url, ready=lambda: redis_answers(url), options={"cwd": home})

@@ -70,7 +70,7 @@ class Read:
     reasoning: str = ""
     """The question and the latest reasoning, which help to choose passages."""
     selection: Selection = "ranked"
-    budgets: tuple[int, ...] = (6_000, 32_000)
+    budgets: tuple[int, ...] = (6_000, 40_000)
     """Characters of passages for each look: the first, then a wider one in case the first finds nothing."""
     wait_for_all: bool = False
     allow_domains: tuple[str, ...] = ()

@@ -9,6 +9,7 @@ from typing import Any, Literal, get_args
 from sqlalchemy import Engine, bindparam, func, select, update
 from sqlalchemy.dialects.postgresql import insert
 
+from search_o1.store.database import run
 from search_o1.store.schema import keys, tenants
 
 Scope = Literal["submit", "read", "erase"]
@@ -59,9 +60,7 @@ def set_first(db: Engine, secret: str) -> None:
 
 
 def identify(db: Engine, secret: str) -> Caller | None:
-    with db.connect() as connection:
-        row = connection.execute(_CALLER, {"hash": _hash(secret)}).first()
-    return Caller(*row) if row and row.scopes else None
+    return next((Caller(*row) for row in run(db, _CALLER, hash=_hash(secret)) if row.scopes), None)
 
 
 def revoke(db: Engine, key: str) -> bool:
