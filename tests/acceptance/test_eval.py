@@ -34,7 +34,7 @@ def test_methods_are_compared_swept_and_resumed_and_their_files_score_the_same_a
 
 def test_the_back_off_must_hold_the_same_questions(cli, tmp_path):
     for name in "ab":
-        (tmp_path / f"{name}.json").write_text(json.dumps([{"Question": name, "answer": name, "Output": "Hmm"}]))
+        (tmp_path / f"{name}.json").write_text(json.dumps([{"Question": name, "answer": name, "Output": r"\boxed{b}"}]))
     refused = cli("eval", tmp_path / "a.json", "--backoff", tmp_path / "b.json", "--out", tmp_path / "out")
     assert "does not hold the same" in refused.stderr
 

@@ -65,8 +65,12 @@ class World:
 
     def reset(self):
         self.reply, self.delay, self.search_reply, self.model_down = reply, 0.0, None, False
-        self.prompts, self.queries, self.generating = Counter(), [], 0
-        self.last_asked = {}
+        self.prompts, self.queries, self.last_asked, self._open = Counter(), [], {}, set()
+
+    @property
+    def generating(self):
+        """Calls under way, other than those from before the last reset."""
+        return len(self._open)
 
     def __enter__(self):
         Thread(target=self._loop.run_forever, daemon=True).start()
@@ -111,7 +115,7 @@ class World:
             return web.json_response({"error": {"message": "Loading model"}}, status=503)
         self.prompts[prompt] += 1
         self.last_asked[prompt] = datetime.now(UTC)
-        self.generating += 1
+        self._open.add(call := object())
         try:
             output = self.reply(prompt)
             stream = web.StreamResponse(headers={"Content-Type": "text/event-stream"})
@@ -132,7 +136,7 @@ class World:
             await stream.write(b"data: [DONE]\n\n")
             return stream
         finally:
-            self.generating -= 1
+            self._open.discard(call)
 
     async def _search(self, request):
         self.queries.append(request.query["q"])

@@ -6,6 +6,7 @@ import signal
 import socket
 import subprocess
 import time
+from collections import deque
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -28,9 +29,17 @@ kill -s KILL -- "-$1"
 """
 
 
+_given: deque[int] = deque(maxlen=100)
+
+
 def free_port() -> int:
+    """The system may offer a port again before the program that we gave it to has begun to listen."""
     with socket.create_server(("127.0.0.1", 0)) as probe:
-        return int(probe.getsockname()[1])
+        port: int = probe.getsockname()[1]
+        if port in _given:
+            return free_port()
+    _given.append(port)
+    return port
 
 
 def answers(url: str) -> bool:

@@ -38,7 +38,7 @@ SELECT (SELECT count(*) FROM steps WHERE tenant = :tenant)
 """)
 
 _SECONDS_UNTIL_ROOM = text("""
-SELECT extract(epoch FROM created_at + interval '1 minute' - now())
+SELECT extract(epoch FROM created_at + interval '1 minute' - clock_timestamp())
 FROM jobs WHERE tenant = :tenant ORDER BY number DESC OFFSET :room LIMIT 1
 """)
 
