@@ -104,6 +104,6 @@ def test_a_child_that_keeps_dying_waits_longer_each_time_up_to_a_limit():
 @given(st.lists(st.sampled_from([*"ab é'\"\\#=$\n{}", "${HOME}"]), min_size=1).map("".join))
 def test_another_terminal_reads_each_setting_back_unchanged(tmp_path_factory, value):
     file = tmp_path_factory.getbasetemp() / "stack.env"
-    file.write_text(stack_lines({"SEARCH_O1_MODEL": value, "SEARCH_O1_MODEL": "m", "OTHER": "secret"}))
+    file.write_text(stack_lines({"SEARCH_O1_MODEL": value, "SEARCH_O1_API_KEY": "k", "OTHER": "secret"}))
     assert Settings.load(_env_file=file, _env_prefix="STACK_").model == value
     assert "secret" not in file.read_text()
