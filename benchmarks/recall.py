@@ -16,9 +16,8 @@ from typing import Any, get_args
 import click
 
 from search_o1.core.passages import select
-from search_o1.core.planning import LOOK_CHARS
 from search_o1.core.sources import Page, Passage
-from search_o1.core.steps import Read, Selection
+from search_o1.core.steps import LOOK_CHARS, Read, Selection
 from search_o1.core.terms import sentences, words
 
 INSTRUCTION_CHARS = 1_300

@@ -259,7 +259,8 @@ async def test_the_user_agent_says_who_is_reading(site, reader):
     assert page.text.startswith("search-o1/") and page.text.endswith("(ops@example.org)")
 
 
-async def test_a_host_gets_few_requests_at_once_and_waiting_for_a_turn_makes_no_page_late(site, reader):
+def counting_page():
+    """A slow page, and how many requests were open as each arrived."""
     open_now, most = set(), []
 
     async def busy(request):
@@ -269,6 +270,11 @@ async def test_a_host_gets_few_requests_at_once_and_waiting_for_a_turn_makes_no_
         open_now.remove(request.path)
         return web.Response(text=FACT)
 
+    return busy, most
+
+
+async def test_a_host_gets_few_requests_at_once_and_waiting_for_a_turn_makes_no_page_late(site, reader):
+    busy, most = counting_page()
     site.update({f"/{n}": busy for n in range(PER_HOST * 6)})
     read = await reader(patience=Patience(leading=1, trailing=1))
     held = site.url.replace("127.0.0.1", "localhost")
@@ -282,15 +288,7 @@ async def test_a_host_gets_few_requests_at_once_and_waiting_for_a_turn_makes_no_
 
 async def test_only_so_many_pages_are_held_at_once_and_waiting_for_a_place_makes_none_late(site, reader, monkeypatch):
     monkeypatch.setattr("search_o1.page_reader.fetcher.AT_ONCE", 1)
-    open_now, most = set(), []
-
-    async def busy(request):
-        open_now.add(request.path)
-        most.append(len(open_now))
-        await asyncio.sleep(0.3)
-        open_now.remove(request.path)
-        return web.Response(text=FACT)
-
+    busy, most = counting_page()
     site.update({f"/{n}": busy for n in range(10)})
     read = await reader(patience=Patience(leading=1, trailing=1))
     assert kinds(await read(step(*site.urls(range(10))))) == [None] * 10 and max(most) == 1

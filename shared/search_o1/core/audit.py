@@ -74,9 +74,8 @@ def replay(trace: Trace) -> Verdict:
     explained = 0
     for place, event in enumerate(events):
         seq = place + 2
-        if (
-            isinstance(event, Record) and not isinstance(event, Failed) and seq > explained
-        ):  # the service fails jobs too
+        # Any record must come from the method, except that the service fails jobs too.
+        if isinstance(event, Record) and not isinstance(event, Failed) and seq > explained:
             return _differs(events, seq, f"the trace has `{event.kind}`, which the method does not give.")
         if not isinstance(event, Input):
             continue

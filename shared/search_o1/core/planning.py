@@ -8,7 +8,7 @@ from search_o1.core.markers import FINAL_INFORMATION, defuse
 from search_o1.core.models import Message, Model, Sampling
 from search_o1.core.sources import Passage
 from search_o1.core.state import Lookup, State
-from search_o1.core.steps import Begin, Read, Reason, Refine, Search, Selection, Step
+from search_o1.core.steps import LOOK_CHARS, Begin, Read, Reason, Refine, Search, Selection, Step
 from search_o1.core.text import estimate_tokens, shorten
 
 PAPER_SAMPLING = Sampling(temperature=0.7, top_p=0.8, top_k=20, repetition_penalty=1.05)
@@ -17,7 +17,6 @@ SLICE_TOKENS = 4_096
 """A long turn is written in slices, each committed, so that a crash loses little."""
 CHAT_TOKENS = 16_384
 CLOSING_TOKENS = 512
-LOOK_CHARS = (6_000, 40_000)
 RAG_CHARS = 12_000
 OPENED_PAGE_CHARS = 8_000
 

@@ -14,6 +14,8 @@ Stage = Literal["reason", "search", "read", "refine"]
 Selection = Literal["ranked", "window", "lead"]
 """How passages are chosen: the best of all pages; the paper's window around each snippet; or each page's start."""
 
+LOOK_CHARS = (6_000, 40_000)
+
 
 @dataclass(frozen=True)
 class Begin:
@@ -70,7 +72,7 @@ class Read:
     reasoning: str = ""
     """The question and the latest reasoning, which help to choose passages."""
     selection: Selection = "ranked"
-    budgets: tuple[int, ...] = (6_000, 40_000)
+    budgets: tuple[int, ...] = LOOK_CHARS
     """Characters of passages for each look: the first, then a wider one in case the first finds nothing."""
     wait_for_all: bool = False
     allow_domains: tuple[str, ...] = ()
