@@ -59,6 +59,16 @@ def test_failed_jobs_count_as_wrong_and_are_retried_on_resume(cli, world, n, tmp
     assert all(question(n) in prompt for prompt in world.prompts)
 
 
+def test_a_run_does_not_resume_on_another_model(cli, n, tmp_path):
+    command = ("eval", firms(tmp_path / "firms.csv", [n, n + 1]), "--out", tmp_path)
+    assert cli(*command, "--limit", 1).returncode == 0
+    journal = tmp_path / "journal.jsonl"
+    journal.write_text(journal.read_text().replace('"setup": "', '"setup": "older-'))
+    assert ", by older-" in cli(*command, "--limit", 1).stderr
+    refused = cli(*command)
+    assert refused.returncode == 1 and "but the server now has" in refused.stderr
+
+
 def test_a_task_that_cannot_be_scored_is_refused_before_any_job(cli, client, tmp_path):
     result = cli("eval", firms(tmp_path / "firms.csv", [1]), "--task", "code", "--out", tmp_path)
     assert result.returncode == 1

@@ -21,6 +21,7 @@ from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
 
 from search_o1.client import ApiError, Client, Job, JobRequest, Trace
+from search_o1.core.events import Started
 from search_o1.core.markers import BOX, PYTHON
 from search_o1.core.parsing import last_answer
 from search_o1.errors import UserError
@@ -39,6 +40,8 @@ class Reply:
     error: str = ""
     sources: list[str] = field(default_factory=list)
     model: str = ""
+    setup: str = ""
+    """What the server ran it with. Answers of two setups are never scored together."""
     searches: int | None = None
     tokens: int | None = None
     seconds: float | None = None
@@ -83,8 +86,10 @@ def run(client: Client, requests: Sequence[JobRequest], journal_path: Path, *, t
     with journal_path.open("a+") as file:
         journal = Journal(file)
         todo = {key: request for key, request in zip(keys, requests, strict=True) if key not in journal.replies}
+        setups = {journal.replies[key].setup for key in keys if key in journal.replies} - {""}
         if done := len(keys) - len(todo):
-            console.print(f"{done} of {len(keys)} answers are in {journal_path}. Delete it to start afresh.")
+            by = "".join(f", by {setup}" for setup in setups)
+            console.print(f"{done} of {len(keys)} answers are in {journal_path}{by}. Delete it to start afresh.")
         try:
             _submit(client, journal, {k: r for k, r in todo.items() if not _revive(client, journal.jobs.get(k))})
             failed = {}
@@ -93,10 +98,18 @@ def run(client: Client, requests: Sequence[JobRequest], journal_path: Path, *, t
                 if reply.error:
                     failed[key] = reply
                 else:
+                    _require_one_setup(setups, reply, journal_path)
                     journal.add(replies={key: asdict(reply)})
         except KeyboardInterrupt:
             raise UserError("Interrupted. Submitted jobs go on; run the same command to resume.") from None
         return [failed.get(key) or journal.replies[key] for key in keys]
+
+
+def _require_one_setup(setups: set[str], reply: Reply, journal_path: Path) -> None:
+    if setups and reply.setup not in setups:
+        change = f"The answers in {journal_path} are by {min(setups)}, but the server now has {reply.setup}."
+        raise UserError(f"{change} Choose another --out, or delete that file.")
+    setups.add(reply.setup)
 
 
 def _keys(client: Client, requests: Sequence[JobRequest]) -> Iterator[str]:
@@ -176,10 +189,11 @@ def _reply(job: Job) -> Reply:
 
 
 def _with_trace(reply: Reply, trace: Trace) -> Reply:
-    output, model, faults = "", "", []
+    output, model, setup, faults = "", "", "", []
     for entry in trace.events:
-        if entry.kind == "started":
-            model = entry.data["model"]["name"]
+        if entry.kind == "started" and isinstance(started := entry.event(), Started):
+            model, guidance = started.model.name, "on" if started.guided else "off"
+            setup = f"{model} (reader {started.reader.name}, guidance {guidance}, prompts {started.prompt_version})"
         elif entry.kind == "reasoned":
             output += entry.event().completion.output  # type: ignore[union-attr]
         elif entry.kind == "repaired":
@@ -189,4 +203,4 @@ def _with_trace(reply: Reply, trace: Trace) -> Reply:
     if reply.answer and last_answer(output, form) != reply.answer:  # the system began the box, or tidied the answer
         output += f"\n\n{form.around(reply.answer)}"
     seconds = sum(entry.seconds for entry in trace.events)
-    return replace(reply, output=output, model=model, faults=faults, seconds=seconds)
+    return replace(reply, output=output, model=model, setup=setup, faults=faults, seconds=seconds)
