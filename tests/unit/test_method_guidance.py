@@ -2,20 +2,24 @@ from dataclasses import replace
 
 import pytest
 
-from search_o1.core import guidance
-from search_o1.core.examples import EXAMPLES
+from search_o1.core import guidance, method
+from search_o1.core.events import Forked, Input, Submitted
+from search_o1.core.examples import BRIDGES, COMPARISONS
 from search_o1.core.markers import BOX, QUERY, URL
 from search_o1.core.request import Limits
-from search_o1.core.sources import Hit, Passage
+from search_o1.core.sources import Page
 from tests.support.method import ANSWER, ASK, CHAT, FACT, MODEL, PAGE, Cut, run
 
+RIVER = replace(PAGE, snippet="")
+PEAK = Page("https://peaks.example/orrin", "Mount Orrin", "", "Mount Orrin is 912 metres high.")
 HEIGHT = "How high is the source of the Tamble?"
-PLAN = f" find the source of the Tamble, then find its height.\n{ASK}"
-WHOLE = f" find where it rises, then find the year.\n{QUERY.around('Where does the Tamble rise?')}"
+FIRST = f"source of the Tamble{QUERY.close}"
+WHOLE = f"Where does the Tamble rise?{QUERY.close}"
+SECOND = f" it is Mount Orrin.\n{QUERY.around('How high is Mount Orrin?')}"
 
 
 def guided(reasoner, **options):
-    return run(reasoner, ["Mount Orrin, in Atlantis"], setup={"guided": True}, **options)
+    return run(reasoner, ["Mount Orrin, in Atlantis"], setup={"guided": True}, **{"pages": (RIVER, PEAK), **options})
 
 
 def test_guidance_is_for_models_known_to_be_small():
@@ -25,45 +29,37 @@ def test_guidance_is_for_models_known_to_be_small():
 
 
 def test_a_guided_model_gets_examples_the_start_of_each_turn_and_only_the_pages_own_words():
-    job = guided([WHOLE, ANSWER])
-    first, second = job.prompts("reason")
-    assert EXAMPLES[0].question in first and first.endswith("Plan:") and second.endswith("\n\nSo")
-    assert (job.of("found")[0].finding, job.end.answer, job.faults) == (FACT, "Mount Orrin", [])
+    job = guided([FIRST, SECOND, BOX.around("912 metres")], question=HEIGHT)
+    first, second, _ = job.prompts("reason")
+    assert BRIDGES[0].question in first and first.endswith(QUERY.open) and second.endswith("\n\nSo")
+    assert [found.finding for found in job.of("found")] == [PAGE.text, PEAK.text]
+    assert (job.end.answer, job.end.answer_quoted, job.faults) == ("912 metres", True, [])
 
 
-def test_a_chat_only_model_is_not_given_the_start_of_a_turn():
-    job = guided([PLAN, ANSWER], model=CHAT, question=HEIGHT)
-    assert all(step.messages[-1].role != "assistant" for step in job.steps if step.stage == "reason")
-    assert job.end.answer == "Mount Orrin"
+@pytest.mark.parametrize(
+    ("question", "compares"),
+    [("Which is longer, the Tamble or the Wend?", True), ("Is the Tamble long?", True), (HEIGHT, False)],
+)
+def test_the_examples_are_of_the_questions_kind(question, compares):
+    [prompt] = guided([ANSWER], question=question, method="direct").prompts("reason")
+    assert (COMPARISONS[0].question in prompt, BRIDGES[0].question in prompt) == (compares, not compares)
+
+
+@pytest.mark.parametrize("reply", ["912 metres", "Answer: 912 metres\nThat is high.", r"It is \boxed{912 metres}."])
+def test_a_chat_only_model_is_not_given_the_start_of_a_turn(reply):
+    job = guided([ASK, ANSWER, reply], model=CHAT, question=HEIGHT)
+    assert all(step.messages[-1].role != "assistant" for step in job.steps if step.stage in ("reason", "refine"))
+    assert job.end.answer == "912 metres"
 
 
 def test_a_worked_example_is_never_searched():
-    assert guided([QUERY.around(EXAMPLES[0].hops[0].query), ASK, ANSWER]).queries == ["source of the Tamble"]
+    script = [COMPARISONS[0].hops[0].query + QUERY.close, ASK, BOX.around("yes")]
+    assert guided(script, question="Is the Tamble long?").queries == ["source of the Tamble"]
 
 
 def test_a_turn_that_runs_on_is_closed():
-    job = guided([Cut(" find it, then find more"), "Mount Orrin}"])
+    job = guided([Cut("It is hard to say, but"), "Mount Orrin}"], method="direct")
     assert (job.steps[0].max_tokens, job.faults, job.end.answer) == (guidance.TURN_TOKENS, ["truncated"], "Mount Orrin")
-
-
-def test_the_reader_sees_only_pages_with_the_querys_names_and_first_the_one_named():
-    pages = {"Orrin Vale": "A composer.", "Tamble": "It rises on Mount Orrin.", "Mount Orrin (peak)": "It is high."}
-    hits = [Hit(f"https://{n}.example", title, text) for n, (title, text) in enumerate(pages.items())]
-    assert guidance.few(hits, "How high is Mount Orrin?", "search-o1") == (hits[2], hits[1])
-    assert guidance.few(hits, "How high is Mount Orrin?", "rag") == (hits[2], hits[0], hits[1])
-
-
-def test_the_best_hit_stays_if_it_lacks_a_name_but_holds_more_of_the_query():
-    pages = {"Leave": "Staff get 28 days of holiday.", "Canteen": "Acme staff eat at noon."}
-    hits = [Hit(f"https://{n}.example", title, text) for n, (title, text) in enumerate(pages.items())]
-    assert hits[0] in guidance.few(hits, "How many days of holiday do Acme staff get?", "search-o1")
-
-
-def test_a_page_about_something_else_gives_no_finding():
-    assert (
-        guidance.extract("Paris", "Who founded Acme?", [Passage("", "Lunch", "page", 0, "Soup costs three euros.")])
-        == ""
-    )
 
 
 def test_a_guided_ragent_may_open_a_page():
@@ -71,21 +67,81 @@ def test_a_guided_ragent_may_open_a_page():
     assert (job.faults, len(job.of("found"))) == ([], 2)
 
 
-def test_an_answer_after_one_step_of_a_longer_plan_is_taken_back_unless_no_search_is_left():
-    script = [PLAN, f" it is Mount Orrin.\n{ANSWER}", f"Mount Orrin height{QUERY.close}", BOX.around("912 metres")]
-    job = guided(script, question=HEIGHT)
-    assert (job.queries[1:], job.faults, job.end.answer) == (["Mount Orrin height"], ["stalled"], "912 metres")
-    assert guided(script, question=HEIGHT, limits=Limits(searches=1)).faults == []
+@pytest.mark.parametrize("query", ["Who is the current mayor of Tamble?", "How high is the source?"])
+def test_a_first_query_that_misses_the_question_gives_way_to_it(query):
+    job = guided([query + QUERY.close, ANSWER], question=HEIGHT)
+    assert (job.queries[0], job.faults[0]) == (HEIGHT, "needless_query")
+
+
+def test_a_first_query_may_draw_on_the_conversation():
+    context = [{"role": "user", "text": "Tell me about the Tamble river."}]
+    job = guided([f"Tamble river source{QUERY.close}", ANSWER], question="Where does it rise?", context=context)
+    assert job.queries[0] == "Tamble river source"
+
+
+@pytest.mark.parametrize("query", ["Where does the Tamble rise?", "When was the Tamble named?", "Where is Atlantis?"])
+def test_a_query_with_no_new_name_from_the_question_or_the_findings_is_not_searched(query):
+    job = guided([WHOLE, QUERY.around(query), " Mount Orrin"])
+    assert (len(job.queries), job.faults, job.end.answer) == (1, ["needless_query"], "Mount Orrin")
+
+
+def test_a_lead_that_the_model_drops_is_followed_and_the_findings_alone_give_the_answer():
+    job = guided([FIRST, f" it is near Atlantis.\n{ANSWER}", " 912 metres"], question=HEIGHT)
+    assert (job.queries[1:], job.faults) == (["high source Mount Orrin"], ["stalled"])
+    assert job.steps[-2].messages[-2].text == f"{PEAK.text}\n\nQuestion: {HEIGHT}"
+    assert job.steps[-1].messages[-2].text == f"{PAGE.text}\n{PEAK.text}\n\nQuestion: {HEIGHT}"
+    assert (job.end.answer, job.end.answer_quoted) == ("912 metres", True)
+    assert not job.of("degraded")
+
+
+@pytest.mark.parametrize("limits", [Limits(searches=1), Limits(turns=1)])
+def test_a_lead_is_not_followed_past_a_limit(limits):
+    assert len(guided([FIRST, ANSWER], question=HEIGHT, limits=limits).queries) == 1
+
+
+@pytest.mark.parametrize("said", ["Mount Orrin", "1,000 metres"])
+def test_an_answer_that_the_last_finding_does_not_give_is_asked_for_again(said):
+    job = guided([FIRST, SECOND, BOX.around(said), " 912 metres"], question=HEIGHT)
+    assert (len(job.queries), job.end.answer) == (2, "912 metres")
+
+
+def test_a_corrected_finding_replaces_the_old_one_in_the_last_call():
+    job = guided([FIRST, ANSWER, " 912 metres"], question=HEIGHT)
+    state = method.rebuild([Submitted(job.state.request, "", ""), *job.events[:-2]])
+    state = method.advance(state, Forked(None, 0, finding="Mount Orrin is 950 metres high.")).state
+    assert (
+        method.advance(state, job.of("reasoned")[1])
+        .step.messages[-2]
+        .text.startswith(f"{PAGE.text}\nMount Orrin is 950")
+    )
+
+
+def test_a_trace_that_other_prompts_led_to_is_taken_up_where_it_parts_from_the_method():
+    older = run([ASK, QUERY.around("Tamble length"), ANSWER])
+    events = [replace(older.events[0], guided=True), *older.events[1:]]
+    events = [event for event in events if isinstance(event, Input)][:-1]
+    state = method.rebuild([Submitted(older.state.request, "", ""), *events])
+    assert (state.queries, method.step_for(state).stage) == (("source of the Tamble",), "reason")
+
+
+def test_rag_answers_with_the_same_last_call():
+    job = guided([" Mount Orrin\nIt is high."], method="rag")
+    [prompt] = job.prompts("reason")
+    assert prompt.startswith(guidance.READING) and FACT in prompt and prompt.endswith(guidance.ANSWER)
+    assert (job.end.answer, job.end.answer_quoted) == ("Mount Orrin", True)
 
 
 @pytest.mark.parametrize(
-    ("query", "searches"),
-    [("Where does the Tamble rise?", 1), ("When was the Tamble named?", 1), ("Where is Mount Orrin?", 2)],
+    ("question", "text", "answer"),
+    [
+        ("When did Bo Rask die?", "Bo Rask died on May 4, 1998.", "May 4, 1998"),
+        ("When did Bo Rask die?", "Bo Rask fell ill on 2 May 1998, and died on 4 May 1998.", "1998"),
+        ("In which year did Bo Rask die?", "Bo Rask died on 4 May 1998.", "1998"),
+    ],
 )
-def test_once_the_question_itself_is_searched_only_a_new_name_is_followed(query, searches):
-    job = guided([WHOLE, QUERY.around(query), "Mount Orrin}" if searches == 1 else ANSWER])
-    assert (len(job.queries), job.faults) == (searches, ["needless_query"] * (searches == 1))
-    assert job.end.answer == "Mount Orrin"
+def test_a_year_is_made_a_whole_date_if_one_is_asked_for_and_the_pages_leave_no_doubt(question, text, answer):
+    page = Page(PAGE.url, "Bo Rask", "", text)
+    assert guided([" 1998"], method="rag", question=question, pages=[page]).end.answer == answer
 
 
 YEARS = "Ana Vell wrote Spring 1999.\nBo Rask wrote Dry Land.\nBo Rask was born in 1950.\nAna Vell was born in 1961.\n"
@@ -96,6 +152,10 @@ YEARS = "Ana Vell wrote Spring 1999.\nBo Rask wrote Dry Land.\nBo Rask was born 
     [
         ("Whose author was born first, Spring 1999 or Dry Land?", YEARS, "Spring 1999", "Dry Land"),
         ("Whose author is younger: Spring 1999 or Dry Land", YEARS, "1961", "Spring 1999"),
+        ("Who was born first out of Ana Vell and Bo Rask?", YEARS, "Ana Vell", "Bo Rask"),
+        ("Was Ana Vell or Bo Rask born later?", YEARS, "yes", "Ana Vell"),
+        ("Who is older, Bo Rask, Jr or Ana Vell?", YEARS.replace("k was", "k, Jr was"), "1950", "Bo Rask, Jr"),
+        ("Whose author is older, Spring 1999 or Dry Land?", YEARS.replace("1961", "Oslo"), "Ana Vell", "Spring 1999"),
         ("Whose author was born first, Spring 1999 or Dry Land?", YEARS.replace("1961", "1950"), "neither", "neither"),
         ("Whose author sold more, Spring 1999 or Dry Land?", YEARS, "Spring 1999", "Spring 1999"),
         ("Who died younger, Ana Vell or Bo Rask?", YEARS, "Bo Rask", "Bo Rask"),
@@ -105,16 +165,9 @@ YEARS = "Ana Vell wrote Spring 1999.\nBo Rask wrote Dry Land.\nBo Rask was born 
         ("Who was born first, Cy Dorn, Bo Rask or Ana Vell?", YEARS, "Cy Dorn", "Cy Dorn"),
         ("Who was born first, Ana Vell or Bo Rask? Be brief.", YEARS, "Bo Rask", "Bo Rask"),
         ("By how many years is one born earlier, Ana Vell or Bo Rask?", YEARS, "11", "11"),
-        ("Who makes the Corsa?", "The maker is that of the Velmo Corsa.\n", "Velmo", "Velmo"),
-        ("What is the author's first name?", "The author is Ana Vell.\n", "Ana", "Ana"),
-        ("When did Bo Rask die?", "Bo Rask died on May 4, 1998.\n", "1998", "May 4, 1998"),
-        ("In which year did Bo Rask die?", "Bo Rask died on 4 May 1998.\n", "1998", "1998"),
-        ("Where is it?", "It is in Tarn District, Peru.\n", "Tarn", "Tarn District"),
-        ("Where is it?", "It is in Aldmere. That is a town.\n", "Aldmere", "Aldmere"),
-        ("Of what nationality is she?", "She is a French Olympic fencer.\n", "French", "French"),
     ],
 )
-def test_an_answer_is_held_to_the_models_own_reasoning_but_only_under_guidance(question, reasoning, said, answer):
+def test_a_choice_is_held_to_the_models_own_reasoning_but_only_under_guidance(question, reasoning, said, answer):
     script = [reasoning + BOX.around(said)]
     job = guided(script, question=question, method="direct")
     assert (job.end.answer, job.faults) == (answer, ["inconsistent_answer"] * (said != answer))
@@ -122,12 +175,14 @@ def test_an_answer_is_held_to_the_models_own_reasoning_but_only_under_guidance(q
     assert run(script, question=question, method="direct").end.answer == said
 
 
-def test_a_comparison_that_lacks_a_year_goes_on_searching():
+@pytest.mark.parametrize("stop", [BOX.around("Orlec"), QUERY.around("Orlec founded")])
+def test_a_comparison_that_lacks_a_year_goes_on_searching(stop):
     script = [
-        f" find both years.\n{QUERY.around('Orlec founded')}",
-        f" Orlec was founded in 1410.\n{BOX.around('Orlec')}",
-        f"Kestwick founded{QUERY.close}",
+        f"Orlec founded{QUERY.close}",
+        f" Orlec was founded in 1410.\n{stop}",
+        f" founded?{QUERY.close}",
         f" Kestwick was founded in 1187.\n{BOX.around('Orlec')}",
     ]
     job = guided(script, question="Which town is older, Orlec or Kestwick?")
+    assert job.queries[1:] == ["When was Kestwick founded?"]
     assert (job.faults, job.end.answer) == (["stalled", "inconsistent_answer"], "Kestwick")

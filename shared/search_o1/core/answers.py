@@ -22,9 +22,9 @@ def read(state: State) -> Answered | None:
         answer = plain(answer)
     if letter := task == "choice" and _OPTION.match(answer):
         answer = letter[1].upper()
-    citations = state.citations
+    citations, claimed = state.citations, answer if state.concluding else said or answer
     for number, shown in enumerate(state.shown, 1):  # with no reader, it is the reply that is held against the pages
-        citations += cite(said or answer, planning.documents(state) or shown, number)
+        citations += cite(claimed, planning.documents(state) or shown, number)
     return Answered(answer, said or answer, citations, not letter and quoted(answer, citations))
 
 

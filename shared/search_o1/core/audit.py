@@ -13,7 +13,6 @@ from search_o1.core.events import (
     Forked,
     Found,
     Input,
-    Overflowed,
     PagesRead,
     Reasoned,
     Record,
@@ -23,9 +22,7 @@ from search_o1.core.events import (
     Submitted,
 )
 from search_o1.core.job import Trace, summarise
-from search_o1.core.steps import Begin, Generate, Read, Reason, Refine, Search, Step
-
-_OUTCOMES = {Started: Begin, Reasoned: Reason, Searched: Search, PagesRead: Read, Refined: Refine, Overflowed: Generate}
+from search_o1.core.steps import Generate, Step
 
 
 @dataclass(frozen=True)
@@ -136,7 +133,7 @@ def _field_at_odds(trace: Trace, events: list[Event]) -> str | None:
 
 
 def _step_difference(step: Step, event: Input) -> str | None:
-    if not isinstance(step, _OUTCOMES[type(event)]):
+    if not isinstance(step, method.OUTCOMES[type(event)]):
         return f"the trace has `{event.kind}`, but the method now goes to the {step.stage} stage."
     if (
         isinstance(step, Generate)

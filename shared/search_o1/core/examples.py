@@ -11,146 +11,202 @@ class Hop(NamedTuple):
 
 class Example(NamedTuple):
     question: str
-    plan: str
     hops: list[Hop]
     answer: str
 
 
-EXAMPLES = [
-    Example(
-        "Which district is Lake Sorrel in?",
-        "find the district of Lake Sorrel.",
-        [
-            Hop(
-                "Which district is Lake Sorrel in?",
-                "Lake Sorrel lies in Tarn District, Peru.",
-                "Lake Sorrel is in Tarn District.",
-            )
-        ],
-        "Tarn District",
-    ),
-    Example(
-        "Which was built first, Orlec Castle or Hazelmoor Abbey?",
-        "find when Orlec Castle was built, then find when Hazelmoor Abbey was built, then compare.",
-        [
-            Hop("When was Orlec Castle built?", "Orlec Castle is a fort of 1410.", "Orlec Castle was built in 1410."),
-            Hop(
-                "When was Hazelmoor Abbey built?",
-                "Hazelmoor Abbey dates from 1187.",
-                "Hazelmoor Abbey was built in 1187. The earlier year is 1187.",
-            ),
-        ],
-        "Hazelmoor Abbey",
-    ),
-    Example(
-        "When did the composer of the opera Velmira die?",
-        "find the composer of Velmira, then find when that person died.",
-        [
-            Hop(
-                "Who is the composer of Velmira?",
-                "Velmira is a 1911 opera by Anton Drevik, with words by Pia Lorn.",
-                "the composer of Velmira is Anton Drevik.",
-            ),
-            Hop(
-                "When did Anton Drevik die?",
-                "Anton Drevik (9 June 1870 - 4 May 1938) was a Czech composer.",
-                "Anton Drevik died on 4 May 1938.",
-            ),
-        ],
-        "4 May 1938",
-    ),
-    Example(
-        "Are the singers Ilka Sorrand and Joss Pellam from the same country?",
-        "find the country of Ilka Sorrand, then find the country of Joss Pellam, then compare.",
-        [
-            Hop("Where is Ilka Sorrand from?", "Ilka Sorrand is a Danish singer.", "Ilka Sorrand is from Denmark."),
-            Hop(
-                "Where is Joss Pellam from?",
-                "Joss Pellam is a Canadian singer.",
-                "Joss Pellam is from Canada. Denmark and Canada are different.",
-            ),
-        ],
-        "no",
-    ),
-    Example(
-        "Whose author is younger, Winter Tolls or A Map of Reeds?",
-        "find the author of Winter Tolls, then find the author of A Map of Reeds, then find when each was born.",
-        [
-            Hop(
-                "Who wrote Winter Tolls?",
-                "Winter Tolls is a novel by Hal Brenwick.",
-                "Hal Brenwick wrote Winter Tolls.",
-            ),
-            Hop(
-                "Who wrote A Map of Reeds?",
-                "A Map of Reeds is a book by Sena Okoro.",
-                "Sena Okoro wrote A Map of Reeds.",
-            ),
-            Hop(
-                "When was Hal Brenwick born?", "Hal Brenwick (born 1961) is a writer.", "Hal Brenwick was born in 1961."
-            ),
-            Hop(
-                "When was Sena Okoro born?",
-                "Sena Okoro (1934 - 2001) was a poet.",
-                "Sena Okoro was born in 1934. The later year is 1961, for Hal Brenwick, the author of Winter Tolls.",
-            ),
-        ],
-        "Winter Tolls",
-    ),
-    Example(
-        "The Glass Orchard is a play by an Irish poet and critic, who founded what 1920s magazine?",
-        "find the author of The Glass Orchard, then find the 1920s magazine that this person founded.",
-        [
-            Hop(
-                "Who wrote The Glass Orchard?",
-                "The Glass Orchard is a 1931 play by Dara Kessling.",
-                "Dara Kessling wrote The Glass Orchard.",
-            ),
-            Hop(
-                "What 1920s magazine did Dara Kessling found?",
-                "Dara Kessling left The Courier in 1924 to start Lantern Review.",
-                "Dara Kessling founded Lantern Review.",
-            ),
-        ],
-        "Lantern Review",
-    ),
-    Example(
-        "Dario Kessling coaches a football club that plays in a stadium with how many seats?",
-        "find the club that Dario Kessling coaches, then find its stadium, then find the number of seats.",
-        [
-            Hop(
-                "Which club does Dario Kessling coach?",
-                "Dario Kessling is a former goalkeeper who has managed FC Arvenna since 2015.",
-                "Dario Kessling coaches FC Arvenna.",
-            ),
-            Hop(
-                "In which stadium does FC Arvenna play?",
-                "FC Arvenna is a club in the Coastal League, based at Pinder Park.",
-                "FC Arvenna plays in Pinder Park.",
-            ),
-            Hop(
-                "How many seats does Pinder Park have?",
-                "Pinder Park opened in 1974 and holds 12,300 people.",
-                "Pinder Park has 12,300 seats.",
-            ),
-        ],
-        "12,300",
-    ),
-    Example(
-        "What is the home town of the wife of the painter Emil Torvane?",
-        "find the wife of Emil Torvane, then find her home town.",
-        [
-            Hop(
-                "Who is the wife of Emil Torvane?",
-                "Emil Torvane, born in Kestwick, was a painter who married Runa Belisk in 1902.",
-                "the wife of Emil Torvane is Runa Belisk.",
-            ),
-            Hop(
-                "What is the home town of Runa Belisk?",
-                "Runa Belisk was a poet from Aldmere, Norway.",
-                "the home town of Runa Belisk is Aldmere.",
-            ),
-        ],
-        "Aldmere",
-    ),
-]
+def _example(text: str) -> Example:
+    """The question, then three lines for each search, then the answer."""
+    question, *lines, answer = text.strip().splitlines()
+    return Example(question, [Hop(*lines[n : n + 3]) for n in range(0, len(lines), 3)], answer)
+
+
+_BRIDGES = """
+When did the composer of the opera Velmira die?
+Who is the composer of Velmira?
+Velmira is a 1911 opera by Anton Drevik, with words by Pia Lorn.
+the composer of Velmira is Anton Drevik.
+When did Anton Drevik die?
+Anton Drevik (9 June 1870 - 4 May 1938) was a Czech composer.
+Anton Drevik died on 4 May 1938.
+4 May 1938
+
+Who is Otto II of Harlen's paternal grandmother?
+Who is the father of Otto II of Harlen?
+Otto II was the son of Bruno of Harlen and Gisela of Tarn.
+the father of Otto II is Bruno of Harlen.
+Who is the mother of Bruno of Harlen?
+Bruno of Harlen was born to Egon the Red and Ida of Orlec.
+the mother of Bruno of Harlen is Ida of Orlec.
+Ida of Orlec
+
+The Glass Orchard is a play by an Irish poet and critic, who founded what 1920s magazine?
+Who wrote The Glass Orchard?
+The Glass Orchard is a 1931 play by Dara Kessling.
+the Irish poet and critic is Dara Kessling.
+What 1920s magazine did Dara Kessling found?
+Dara Kessling left The Courier in 1924 to start Lantern Review.
+Dara Kessling founded Lantern Review.
+Lantern Review
+
+Which district is Lake Sorrel in?
+Which district is Lake Sorrel in?
+Lake Sorrel lies in Tarn District, Peru.
+Lake Sorrel is in Tarn District.
+Tarn District
+
+What river flows through the birthplace of the singer of Salt on the Window?
+Who is the singer of Salt on the Window?
+"Salt on the Window" is a 1987 song by Ilka Sorrand.
+the singer is Ilka Sorrand.
+Where was Ilka Sorrand born?
+Ilka Sorrand is a Danish singer from Aldmere.
+the birthplace is Aldmere.
+What river flows through Aldmere?
+Aldmere is a town on the Wend River.
+the Wend River flows through Aldmere.
+Wend River
+
+Who is Runa Belisk's father-in-law?
+Who did Runa Belisk marry?
+Runa Belisk, a daughter of Jon Belisk, married Emil Torvane in 1902.
+the husband of Runa Belisk is Emil Torvane.
+Who is the father of Emil Torvane?
+Emil Torvane was the son of the painter Hal Torvane.
+the father of Emil Torvane is Hal Torvane.
+Hal Torvane
+
+Who was the first president of the country where Kestwick Abbey is located?
+In which country is Kestwick Abbey?
+Kestwick Abbey is a ruin near Port Sellin in northern Torvia.
+the country is Torvia.
+Who was the first president of Torvia?
+Torvia became a republic in 1921, under President Sena Okoro.
+the first president of Torvia was Sena Okoro.
+Sena Okoro
+"""
+
+_COMPARISONS = """
+Which was built first, Orlec Castle or Hazelmoor Abbey?
+When was Orlec Castle built?
+Orlec Castle is a fort of 1410.
+Orlec Castle was built in 1410.
+When was Hazelmoor Abbey built?
+Hazelmoor Abbey dates from 1187.
+Hazelmoor Abbey was built in 1187.
+Hazelmoor Abbey
+
+Which book has the author who is younger, Winter Tolls or A Map of Reeds?
+Who wrote Winter Tolls?
+Winter Tolls is a 1990 novel by Hal Brenwick.
+the author of Winter Tolls is Hal Brenwick.
+When was Hal Brenwick born?
+Hal Brenwick (born 1961) is a writer.
+Hal Brenwick was born in 1961.
+Who wrote A Map of Reeds?
+A Map of Reeds is a book by Sena Okoro.
+the author of A Map of Reeds is Sena Okoro.
+When was Sena Okoro born?
+Sena Okoro (1934 - 2001) was a poet.
+Sena Okoro was born in 1934.
+Winter Tolls
+
+Are the singers Ilka Sorrand and Joss Pellam from the same country?
+Where is Ilka Sorrand from?
+Ilka Sorrand is a Danish singer.
+Ilka Sorrand is from Denmark.
+Where is Joss Pellam from?
+Joss Pellam is a Canadian singer.
+Joss Pellam is from Canada.
+no
+
+Which opera has the composer who died earlier, Velmira or The Tin Bride?
+Who is the composer of Velmira?
+Velmira is a 1911 opera by Anton Drevik.
+the composer of Velmira is Anton Drevik.
+When did Anton Drevik die?
+Anton Drevik (1870 - 1938) was a Czech composer.
+Anton Drevik died in 1938.
+Who is the composer of The Tin Bride?
+The Tin Bride is an 1896 opera by Pia Lorn.
+the composer of The Tin Bride is Pia Lorn.
+When did Pia Lorn die?
+Pia Lorn (1851 - 1907) was a pianist.
+Pia Lorn died in 1907.
+The Tin Bride
+
+Do the founders of Lantern Review and Pinder Press have the same nationality?
+Who founded Lantern Review?
+Lantern Review was started by Dara Kessling.
+the founder of Lantern Review is Dara Kessling.
+What is the nationality of Dara Kessling?
+Dara Kessling was an Irish poet.
+Dara Kessling is Irish.
+Who founded Pinder Press?
+Emil Torvane set up Pinder Press in 1902.
+the founder of Pinder Press is Emil Torvane.
+What is the nationality of Emil Torvane?
+Emil Torvane was an Irish printer.
+Emil Torvane is Irish.
+yes
+
+Which lake is deeper, Lake Sorrel or Wend Water?
+How deep is Lake Sorrel?
+Lake Sorrel reaches a depth of 85 metres.
+Lake Sorrel is 85 metres deep.
+How deep is Wend Water?
+Wend Water is a shallow lake, 12 metres at most.
+Wend Water is 12 metres deep.
+Lake Sorrel
+"""
+
+_READINGS = """
+Velmira is a 1911 opera in three acts by Anton Drevik, with words by Pia Lorn.
+Who is the composer of Velmira?
+Anton Drevik
+
+Anton Drevik (9 June 1870 - 4 May 1938) was a Czech composer. He taught in Brno from 1902.
+Milan Drevik (born 2 March 1950) is a Slovak ice hockey coach.
+When did Anton Drevik die?
+4 May 1938
+
+The Glass Orchard is a 1931 play by Dara Kessling.
+Dara Kessling was an Irish poet and critic. She left The Courier in 1924 to start Lantern Review, a monthly magazine.
+The Glass Orchard is a play by an Irish poet and critic, who founded what 1920s magazine?
+Lantern Review
+
+Otto II of Harlen was the son of Count Bruno of Harlen and Alda of Torvia, daughter of King Egon IV.
+Who is the mother of Otto II of Harlen?
+Alda of Torvia
+
+Emil Torvane, born in Kestwick, was a painter who married Runa Belisk in 1902.
+Runa Belisk (1880, Aldmere, Norway - 1951, Port Sellin) was a poet.
+What is the place of birth of the wife of Emil Torvane?
+Aldmere
+
+Paper Harbour is a 2004 comedy directed by Hal Brenwick and starring Joss Pellam and Ilka Sorrand.
+Ilka Sorrand is a Canadian actress, best known for Winter Tolls.
+Which Canadian actress starred in both Winter Tolls and the 2004 comedy directed by Hal Brenwick?
+Ilka Sorrand
+
+Ida of Sellin was the only child of Karl of Sellin and Gisela of Tarn.
+Karl of Sellin (died 1204) was the eldest son of Egon the Red and Mechtild of Orlec, and the father of Ida.
+Who is Ida of Sellin's paternal grandfather?
+Egon the Red
+
+Hazelmoor Abbey is a ruined monastery in Pinder County, Ohio, United States.
+In which state is Hazelmoor Abbey?
+Ohio
+
+FC Arvenna won the 1998 Coastal Cup. The club is based at Pinder Park.
+Pinder Park opened on 3 August 1974 and holds 12,300 people.
+The winner of the 1998 Coastal Cup plays in a stadium that opened in what year?
+1974
+"""
+
+BRIDGES = [_example(text) for text in _BRIDGES.split("\n\n")]
+"""Questions where one fact leads to the next."""
+COMPARISONS = [_example(text) for text in _COMPARISONS.split("\n\n")]
+"""Questions that set two things side by side."""
+READINGS = [text.strip().rsplit("\n", 2) for text in _READINGS.split("\n\n")]
+"""Pages, a question about them, and its answer."""

@@ -22,6 +22,8 @@ def fork(parent: Trace, wanted: ForkRequest) -> tuple[JobRequest, list[Event]]:
     last = 0
     for seq, event in enumerate(events[: wanted.seq - 1], 2):
         if isinstance(event, Input):
+            if not method.expects(state, event):
+                raise UserError(f"seq: the job ran with other prompts, and cannot be forked past event {seq - 1}.")
             after = method.advance(state, event)
             if not any(isinstance(record, Answered | Failed) for record in after.records):
                 state, last = after.state, seq + len(after.records)

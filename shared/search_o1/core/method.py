@@ -6,7 +6,8 @@ The reasoner thinks until it asks for a search. The pages go to a separate call,
 conclusion goes back into the chain, which the reasoner continues. The baselines leave parts out: `direct` never
 searches, `rag` searches once with the question, and `ragent` sees hits and pages unrefined.
 
-Every transition is in this file. `parsing` reads what a model wrote, and `planning` turns a state into its next step.
+Every transition is in this file. `parsing` and `reader` read what a model wrote, `planning` turns a state into its next
+step, and `steering` has the checks that only small models get.
 """
 
 import re
@@ -14,7 +15,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import assert_never
 
-from search_o1.core import answers, guidance, parsing, planning, prompts, steering
+from search_o1.core import answers, guidance, parsing, planning, prompts, reader, steering
 from search_o1.core.citations import cite
 from search_o1.core.events import (
     Answered,
@@ -35,18 +36,19 @@ from search_o1.core.events import (
     Started,
     Submitted,
 )
-from search_o1.core.markers import END_THINK, FINAL_INFORMATION, NOTHING_FOUND, URL, Tags, defuse
+from search_o1.core.markers import END_THINK, NOTHING_FOUND, URL, Tags, defuse
 from search_o1.core.models import Completion, Message
 from search_o1.core.parsing import Ask, Forgery
 from search_o1.core.request import JobRequest
 from search_o1.core.sources import Passage
 from search_o1.core.state import Lookup, State
-from search_o1.core.steps import Begin, Generate, Step
+from search_o1.core.steps import Begin, Generate, Read, Reason, Refine, Search, Step
 from search_o1.core.text import estimate_tokens, shorten
 
 MAX_WASTED_TURNS = 3
 MAX_FINDING_CHARS = 4_000
 QUESTION_AS_QUERY_CHARS = 500
+OUTCOMES = {Started: Begin, Reasoned: Reason, Searched: Search, PagesRead: Read, Refined: Refine, Overflowed: Generate}
 
 Progress = JobRequest | State
 """A job is only its request until it has `Started`."""
@@ -98,6 +100,11 @@ def step_for(state: Progress) -> Step:
     return Begin(state.model) if isinstance(state, JobRequest) else planning.next_step(state)
 
 
+def expects(state: Progress, event: Input) -> bool:
+    """Whether the event is an outcome of the next step. One that other prompts led to may not be."""
+    return isinstance(event, Forked) or isinstance(step_for(state), OUTCOMES[type(event)])
+
+
 def rebuild(trace: Iterable[Event]) -> Progress:
     """The state after a trace's last good step."""
     submitted, *events = trace
@@ -105,6 +112,8 @@ def rebuild(trace: Iterable[Event]) -> Progress:
     state: Progress = submitted.request
     for event in events:
         if isinstance(event, Input):
+            if not expects(state, event):
+                break
             state = advance(state, event).state
     return state
 
@@ -117,11 +126,13 @@ def _started(state: State) -> Change:
         return state, []
     if state.request.method == "rag":
         return _search_for_the_question(state)
-    return replace(state, turn=guidance.PLAN * steering.leads(state)), []
+    return replace(state, turn=steering.opening(state)), []
 
 
 def _reasoned(state: State, completion: Completion) -> Change:
     state = replace(state, turn=state.turn + completion.output)
+    if state.concluding:
+        state = replace(state, turn=steering.boxed(state))
     move = parsing.first_move(state.turn, state.markers, ended=completion.finish == "stop")
     if state.closing:
         answered = answers.read(replace(state, turn=move.before) if isinstance(move, Forgery) else state)
@@ -142,7 +153,9 @@ def _reasoned(state: State, completion: Completion) -> Change:
         note = "The model answered without the required search, so the question was searched."
         return _search_for_the_question(replace(state, turn=""), Repaired("no_search", note))
     if answered := answers.read(state):
-        return _steer(state) if steering.stops_early(state) else _answered(state, answered)
+        if steering.doubts(state, answered.answer):
+            return _close(state)
+        return _steer(state, start) if (start := steering.missing_year(state)) else _answered(state, answered)
     if misfit := answers.misfit(state):
         state = replace(state, turn=state.turn + prompts.MISFIT.format(complaint=defuse(misfit)))
         return _close(state, Repaired("schema", f"The model's first answer did not fit the schema: {misfit}."))
@@ -163,7 +176,12 @@ def _asked(state: State, ask: Ask) -> Change:
     if state.turn[ask.end :].strip():
         records.append(Repaired("ran_past_query", "The model wrote on past its query; that text was dropped."))
     query = parsing.as_query(ask.content)
-    if state.guided and query and (_same(query) in map(_same, state.queries) or steering.strays(state, ask, query)):
+    if query and steering.misses_the_question(state, query):
+        note = f"The query “{query}” missed the question, which was searched instead."
+        return _search_for_the_question(state, Repaired("needless_query", note))
+    if state.guided and query and (_same(query) in map(_same, state.queries) or steering.strays(state, query)):
+        if start := steering.missing_year(state):
+            return _steer(state, start)
         note = f"The query “{query}” could add nothing, so the model was asked for its answer."
         return _close(replace(state, turn=ask.before), Repaired("needless_query", note))
     state = replace(state, turn=ask.before + ask.tags.around(query or shorten(ask.content, 200)))
@@ -199,10 +217,10 @@ def _notice(state: State, notice: str, fault: str, note: str, *records: Record) 
     return _close(state, *records) if state.wasted_turns >= MAX_WASTED_TURNS else (state, list(records))
 
 
-def _steer(state: State) -> Change:
+def _steer(state: State, start: str) -> Change:
     """Take back an answer that came too early, and begin the next query."""
-    turn = state.turn.partition("\n")[0] + "\n" + state.markers.asks[0].open
-    note = "The model answered before the end of its plan, and was asked for its next query."
+    turn = state.turn.partition("\n")[0] + "\n" + state.markers.asks[0].open + start
+    note = "The model stopped before it had both years, and was asked for its next query."
     return replace(state, turn=turn, wasted_turns=1), [Repaired("stalled", note)]
 
 
@@ -219,6 +237,12 @@ def _close(state: State, *records: Record) -> Change:
         return _search_for_the_question(replace(state, turn=""), *records)
     if move := parsing.first_move(state.turn, state.markers, ended=True):
         state = replace(state, turn=move.before)
+    if not _limit_reached(state) and (query := steering.dropped_lead(state)):
+        note = "The model followed no name from its first finding, so those names were searched."
+        state = replace(state, turn=state.markers.asks[0].around(query))
+        return _search(state, query, *records, Repaired("stalled", note), reads_for=_question_as_query(state))
+    if (closed := replace(state, closing=True)).concluding:
+        return replace(closed, turn=guidance.ANSWER * state.setup.model.continues), list(records)
     if state.setup.model.continues:
         lead = f"\n{END_THINK}" * state.thinking + prompts.CLOSING + state.answer_form.open
         return replace(state, turn=state.turn.rstrip() + lead, closing=True), list(records)
@@ -234,17 +258,19 @@ def _must_search_first(state: State) -> bool:
 
 
 def _search_for_the_question(state: State, *records: Record) -> Change:
-    query = " ".join(state.request.question.split())[:QUESTION_AS_QUERY_CHARS]
+    query = _question_as_query(state)
     if state.markers.asks:
         state = replace(state, turn=state.markers.asks[0].around(defuse(query)))
     return _search(state, query, *records)
 
 
-def _search(state: State, query: str, *records: Record) -> Change:
-    queries = (*state.queries, query)
-    state = replace(
-        state, chain=_chain_with_turn(state), turn="", lookup=Lookup(query), queries=queries, wasted_turns=0
-    )
+def _question_as_query(state: State) -> str:
+    return " ".join(state.request.question.split())[:QUESTION_AS_QUERY_CHARS]
+
+
+def _search(state: State, query: str, *records: Record, reads_for: str | None = None) -> Change:
+    queries, lookup = (*state.queries, query), Lookup(query, reads_for=reads_for)
+    state = replace(state, chain=_chain_with_turn(state), turn="", lookup=lookup, queries=queries, wasted_turns=0)
     return state, [*records, Asked(len(queries), query)]
 
 
@@ -287,38 +313,11 @@ def _pages_read(state: State, read: PagesRead) -> Change:
 
 
 def _refined(state: State, completion: Completion) -> Change:
-    lookup, reader = state.lookup, state.setup.reader
-    assert lookup and lookup.looks
-    if state.guided:
-        shown, pointer = planning.current_look(state), parsing.visible(completion.output)
-        pointer = parsing.conclusion(pointer, opened=False) or pointer
-        return _concluded(
-            state, pointer if parsing.says_nothing(pointer) else guidance.extract(pointer, lookup.query, shown)
-        )
-    opened = reader.opens_thinking and state.setup.reader_thinking != 0
-    output, records = completion.output, list[Record]()
-    if (start := parsing.loop_start(output)) is not None:
-        output, records = (
-            output[:start],
-            [Repaired("reader_loop", "The reader began to repeat itself, and was stopped.")],
-        )
-
-    first = lookup.draft is None
-    finding = parsing.conclusion(output, opened=opened and first) or ("" if first else parsing.visible(output))
-    if finding and completion.finish == "length":
-        finding = parsing.whole_sentences(finding)
-        records.append(Repaired("reader_truncated", "The reader's conclusion was cut short by its token limit."))
-    if first and not finding:
-        if reader.continues:
-            output += f"\n{END_THINK}" * parsing.is_thinking(output, opened=opened) + f"\n\n{FINAL_INFORMATION}\n"
-        if not (state.setup.reader_thinking and completion.finish == "length"):
-            records.append(Repaired("reader_format", "The reader wrote no conclusion, and was asked for one."))
-        return replace(state, lookup=replace(lookup, draft=output)), records
-
-    if not finding:
-        records.append(Repaired("reader_format", "The reader gave no conclusion, so the best passages stood in."))
-        finding = prompts.pages(planning.current_look(state))
-    return _concluded(state, finding, *records)
+    assert state.lookup
+    reply, records = reader.reply(state, completion)
+    if isinstance(reply, reader.Draft):
+        return replace(state, lookup=replace(state.lookup, draft=reply.text)), records
+    return _concluded(state, reply, *records)
 
 
 def _concluded(state: State, finding: str, *records: Record) -> Change:
@@ -326,25 +325,30 @@ def _concluded(state: State, finding: str, *records: Record) -> Change:
     assert lookup and lookup.looks
     if finding and not parsing.says_nothing(finding):
         return _found(state, finding[: min(MAX_FINDING_CHARS, state.setup.model.context_tokens // 2)], shown, *records)
-    wider = replace(state, lookup=Lookup(lookup.query, (), lookup.looks[1:]))
+    wider = replace(state, lookup=replace(lookup, looks=lookup.looks[1:], draft=None))
     if lookup.looks[1:] and planning.current_look(wider) != shown and state.tokens < state.request.limits.tokens:
         return wider, list(records)
     return _found(state, NOTHING_FOUND, shown, *records)
 
 
 def _found(state: State, finding: str, shown: tuple[Passage, ...], *records: Record) -> Change:
-    assert state.lookup
-    opened_pages = state.request.method == "ragent" and state.lookup.hits is not None
-    number, query, method = len(state.queries), state.lookup.query, state.request.method
+    lookup = state.lookup
+    assert lookup
+    number, query, method = len(state.queries), lookup.query, state.request.method
     citations = cite(finding, shown, number) if method == "search-o1" and finding != NOTHING_FOUND else ()
     state = replace(state, citations=state.citations + citations)
     if method != "search-o1":
         seen = (*state.shown, ())[:number]
         state = replace(state, shown=(*seen[:-1], seen[-1] + shown))
     if method == "rag":
-        return replace(state, lookup=None), [*records, Found(number, query, finding, "", shown, ())]
+        state, records = replace(state, lookup=None), (*records, Found(number, query, finding, "", shown, ()))
+        return _close(state, *records) if state.answers_apart and shown else (state, list(records))
+    if state.guided and method == "search-o1":
+        state = replace(state, findings=(*state.findings, finding))
+    opened_pages = method == "ragent" and lookup.hits is not None
     state = _insert(replace(state, lookup=None), state.markers.replies[opened_pages], finding)
-    return state, [*records, Found(number, query, finding, state.chain[-1].text, shown, citations)]
+    records += (Found(number, query, finding, state.chain[-1].text, shown, citations),)
+    return _close(state, *records) if lookup.reads_for else (state, list(records))
 
 
 # Shared
@@ -368,12 +372,13 @@ def _forked(state: State, finding: str | None) -> Change:
     citations = tuple(citation for citation in state.citations if citation.search != len(state.queries))
     last = max(n for n, message in enumerate(state.chain) if message.text != prompts.ANSWER_NOW)
     state = replace(state, chain=state.chain[:last], turn="", turns=state.turns - 1, closing=False, citations=citations)
-    return _found(replace(state, lookup=Lookup(state.queries[-1])), finding, ())
+    return _found(replace(state, lookup=Lookup(state.queries[-1]), findings=state.findings[:-1]), finding, ())
 
 
 def _insert(state: State, tags: Tags, text: str) -> State:
     chain = (*_chain_with_turn(state), Message("result", prompts.result(tags, text)))
-    return replace(state, chain=chain, turn=guidance.INFERENCE * steering.leads(state), turns=state.turns + 1)
+    state = replace(state, chain=chain, turns=state.turns + 1)
+    return replace(state, turn=steering.opening(state))
 
 
 def _chain_with_turn(state: State) -> tuple[Message, ...]:

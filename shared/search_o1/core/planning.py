@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from search_o1.core import guidance, prompts
-from search_o1.core.markers import FINAL_INFORMATION, defuse
+from search_o1.core import guidance, prompts, sifting
+from search_o1.core.markers import defuse
 from search_o1.core.models import Message, Model, Sampling
 from search_o1.core.sources import Passage
 from search_o1.core.state import Lookup, State
@@ -34,7 +34,9 @@ def next_step(state: State) -> Step:
         selection, budgets = _selection(state)
         reasoning = f"{shorten(request.question, 1_000)}\n{reasoning_so_far(state)}"
         everything = state.paper or request.method == "ragent"
-        hits = guidance.few(lookup.hits, lookup.query, request.method) if state.guided else lookup.hits
+        hits = sifting.few(lookup.hits, lookup.query, request.method) if state.guided else lookup.hits
+        if lookup.reads_for:
+            hits = sifting.linked(lookup.hits, request.question, state.evidence[0])
         return Read(lookup.query, hits, reasoning, selection, budgets, everything, *domains)
     return _refine(state, lookup)
 
@@ -45,7 +47,7 @@ def is_trimmed(state: State, step: Step) -> bool:
         return current_look(state) != state.lookup.looks[0]
     if isinstance(step, Reason):
         lost_pages = state.request.method == "rag" and documents(state) != state.shown[0]
-        return lost_pages or any(message not in step.messages for message in state.chain)
+        return lost_pages or not (state.concluding or all(message in step.messages for message in state.chain))
     return False
 
 
@@ -62,12 +64,12 @@ def _selection(state: State) -> tuple[Selection, tuple[int, ...]]:
 def _reason(state: State) -> Reason:
     model, markers, context = state.setup.model, state.markers, _context(state)
     head = _head(state, documents(state))
-    chain = [*state.chain, *[Message("assistant", state.turn)] * bool(state.turn)]
+    chain = [*state.chain * (not state.concluding), *[Message("assistant", state.turn)] * bool(state.turn)]
     messages = (*head, *_fit_chain(chain, _prompt_room(context) - size(head)))
     if not model.continues:
         wanted = CHAT_TOKENS
     elif state.guided:
-        wanted = guidance.TURN_TOKENS
+        wanted = guidance.ANSWER_TOKENS if state.concluding else guidance.TURN_TOKENS
     else:
         wanted = CLOSING_TOKENS if state.closing and state.answer_form == markers.answer else SLICE_TOKENS
     if not state.closing:
@@ -78,18 +80,21 @@ def _reason(state: State) -> Reason:
 
 def _head(state: State, pages: Sequence[Passage]) -> list[Message]:
     instruction = prompts.instruction(state.request, state.markers, state.setup.today)
-    question = prompts.question(state.request, pages)
     if not state.guided:
-        return [Message("user", f"{instruction}\n\n{question}")]
-    examples = guidance.examples(state.markers, with_pages=state.request.method == "rag")
-    return [Message("system", instruction), *examples, Message("user", question)]
+        return [Message("user", f"{instruction}\n\n{prompts.question(state.request, pages)}")]
+    question = prompts.question(state.request, ())
+    if state.concluding:
+        return guidance.reading(guidance.pages(pages) or "\n".join(state.evidence), question)
+    examples = guidance.examples(state.request.question, state.markers, with_pages=state.request.method == "rag")
+    asked = f"{guidance.pages(pages)}\n\n{question}".lstrip()
+    return [Message("system", instruction), *examples, Message("user", asked)]
 
 
 def _refine(state: State, lookup: Lookup) -> Refine:
     model, cap = state.setup.reader, state.setup.reader_thinking
-    messages = _reading(state, lookup.query, current_look(state))
+    messages = _reading(state, lookup.reads_for or lookup.query, current_look(state))
     if state.guided:
-        messages += (Message("assistant", FINAL_INFORMATION),) * model.continues
+        messages += (Message("assistant", guidance.POINTER),) * model.continues
         return Refine(model.name, messages, _sampling(state, model), guidance.READER_TOKENS, thinking=False)
     wanted = PAPER_TOKENS if state.paper else cap or (SLICE_TOKENS if model.continues else CHAT_TOKENS)
     if lookup.draft is not None:
@@ -103,7 +108,9 @@ def _refine(state: State, lookup: Lookup) -> Refine:
 def current_look(state: State) -> tuple[Passage, ...]:
     """The passages that the reader is shown now."""
     assert state.lookup and state.lookup.looks
-    room = _prompt_room(_reader_context(state)) - size(_reading(state, state.lookup.query, ()))
+    room = _prompt_room(_reader_context(state)) - size(
+        _reading(state, state.lookup.reads_for or state.lookup.query, ())
+    )
     return _fit_passages(state.lookup.looks[0], room)
 
 
@@ -132,7 +139,7 @@ def reasoning_so_far(state: State) -> str:
 
 def _reading(state: State, query: str, passages: Sequence[Passage]) -> tuple[Message, ...]:
     if state.guided:
-        return guidance.reading(query, passages)
+        return tuple(guidance.reading(guidance.pages(passages), f"Question: {defuse(query)}"))
     asked = shorten(state.request.question, min(2_000, _reader_context(state) // 4))
     return (Message("user", prompts.reading(asked, reasoning_so_far(state), query, passages)),)
 

@@ -9,7 +9,7 @@ from search_o1.core.markers import FINAL_INFORMATION, NOTHING_FOUND, Markers, Ta
 from search_o1.core.request import JobRequest
 from search_o1.core.sources import Hit, Passage
 
-VERSION = "1"
+VERSION = "2"
 """Recorded in each trace. Raise it whenever the same events would lead to another prompt."""
 
 SEARCHING = """\

@@ -2,8 +2,9 @@
 
 from dataclasses import dataclass
 
+from search_o1.core.comparisons import compares
 from search_o1.core.events import Started
-from search_o1.core.markers import JSON, MARKER_SETS, PYTHON, Markers, Tags
+from search_o1.core.markers import JSON, MARKER_SETS, NOTHING_FOUND, PYTHON, Markers, Tags
 from search_o1.core.models import Message
 from search_o1.core.parsing import is_thinking
 from search_o1.core.request import JobRequest
@@ -20,6 +21,8 @@ class Lookup:
     """The looks that the reader has yet to finish."""
     draft: str | None = None
     """What the reader wrote, if it stopped short of a conclusion."""
+    reads_for: str | None = None
+    """The question, where guidance wrote the query to follow a lead. The answer comes straight after."""
 
 
 @dataclass(frozen=True)
@@ -48,6 +51,8 @@ class State:
     """A prompt has been shortened to fit, and the notes say so."""
 
     citations: tuple[Citation, ...] = ()
+    findings: tuple[str, ...] = ()
+    """Under guidance, one for each search."""
     shown: tuple[tuple[Passage, ...], ...] = ()
     """For `rag` and `ragent`, which have no reader: what the reasoner saw of each search."""
     listed: tuple[Hit, ...] = ()
@@ -73,6 +78,21 @@ class State:
     def guided(self) -> bool:
         """The preset's examples are of questions about facts, so other tasks go without."""
         return self.setup.guided and not self.paper and self.request.task == "qa" and self.answer_form != JSON
+
+    @property
+    def answers_apart(self) -> bool:
+        """Whether the answer comes from a call that sees only the evidence. A comparison needs the reasoning too."""
+        return self.guided and self.request.method in ("search-o1", "rag") and not compares(self.request.question)
+
+    @property
+    def evidence(self) -> list[str]:
+        """The findings that the last call answers from."""
+        return [finding for finding in dict.fromkeys(self.findings) if finding != NOTHING_FOUND] * self.answers_apart
+
+    @property
+    def concluding(self) -> bool:
+        """Whether the next call is that last one."""
+        return self.closing and self.answers_apart and bool(self.evidence or any(self.shown))
 
     @property
     def thinking(self) -> bool:

@@ -1,104 +1,130 @@
-"""Guidance's checks on a small reasoner: whether it searches too much or too little, and answers as it reasoned."""
+"""Guidance's checks on a small reasoner: whether it searches too much or too little, and whether its answer stands."""
 
 import re
 from dataclasses import replace
 
-from search_o1.core import answers
+from search_o1.core import answers, comparisons, guidance, parsing, prompts
 from search_o1.core.events import Answered
-from search_o1.core.guidance import NAME, PLAN, names
-from search_o1.core.markers import URL, defuse
-from search_o1.core.parsing import Ask
+from search_o1.core.markers import defuse
+from search_o1.core.sifting import NAME, names
 from search_o1.core.state import State
-from search_o1.core.terms import STOP_WORDS, terms, words
+from search_o1.core.terms import terms, words
 
-COMPARISON_SEARCHES = 4
-"""Enough to find who made each of two things, and a year for each."""
+COMPARISON_SEARCHES = 5
+"""Enough to find who made each of two things, and a year for each, with one to spare."""
+LEAD_CHARS = 300
+"""How far into a finding its names count as leads."""
+LEAD_WORDS = 30
 
 _DATE = re.compile(r"\b(?:\d\d? [A-Z][a-z]+|[A-Z][a-z]+ \d\d?,) \d{3,4}\b")
-_YEAR = re.compile(r"\b[12]\d{3}\b")
-# Only where years settle it: not "who died younger", "who won the first cup" or "who earned more last year".
-_EARLIER_OR_LATER = re.compile(
-    r"(?i:which|who|whose|what)\b[^,:?]*\b"
-    r"(?:(?P<earlier>first|earlier|is older)|later|last|is younger|is newer|more recent(?:ly)?)"
-    r"[,:] (?P<one>[^,?]+?),? or (?P<other>[^,?]+?)\??"
-)
-_WANTS_A_PART = re.compile(r"\b(?:year|(?:first|given|fore) ?name)\b", re.IGNORECASE)
+_WANTS_A_DATE = re.compile(r"^\s*when\b|\b(?:what|which|the) date\b", re.IGNORECASE)
+_WANTS_A_NUMBER = re.compile(r"\b(?:wh(?:at|ich) year|how (?:many|much))\b", re.IGNORECASE)
+_WANTS_A_NAME = re.compile(r"^\s*(?:who|where)\b", re.IGNORECASE)
 
 
-def leads(state: State) -> bool:
-    """Whether guidance writes the first word of each turn, which keeps the model to the examples' pattern."""
-    return state.guided and state.setup.model.continues and bool(state.markers.asks)
+def opening(state: State) -> str:
+    """The start of the next turn, written for the model to keep it to the examples' pattern."""
+    if not (state.guided and state.setup.model.continues and state.markers.asks):
+        return ""
+    return guidance.INFERENCE if state.chain else state.markers.asks[0].open
 
 
-def strays(state: State, ask: Ask, query: str) -> bool:
-    """Whether the question itself was searched, and this query follows no new name. Plans tend to be too long."""
-    is_search = leads(state) and ask.tags != URL
-    return is_search and _searched_whole(state) and names(query) <= set(words(state.request.question))
+# Searching too much
 
 
-def stops_early(state: State) -> bool:
-    """Whether an answer comes after one step of a longer plan, or before both years of a comparison are known."""
-    if not leads(state) or state.wasted_turns or not 0 < len(state.queries) < state.request.limits.searches:
+def misses_the_question(state: State, query: str) -> bool:
+    """Whether a first query is about something else: it lacks the question's names, or has words of its own."""
+    if not state.answers_apart or state.queries or state.request.context:
         return False
-    if asked := _comparison(state):
-        return len(_years(asked, _inferences(state))) < 2 and len(state.queries) < COMPARISON_SEARCHES
-    return len(state.queries) == 1 and ", then " in state.chain[0].text and not _searched_whole(state)
+    question = state.request.question
+    named = names(question)
+    return len(set(terms(query)) - set(terms(question))) > 1 or bool(named and named.isdisjoint(words(query)))
+
+
+def strays(state: State, query: str) -> bool:
+    """Whether a query takes no new name from the question or the findings. A small model rarely stops by itself."""
+    if not state.evidence or not names(state.request.question):
+        return False
+    known = set(words(" ".join([state.request.question, *state.findings])))
+    return not (names(query) & known) - set(words(" ".join(state.queries)))
+
+
+# Searching too little
+
+
+def missing_year(state: State) -> str | None:
+    """The start of a query for a year that a comparison still lacks."""
+    searches = min(COMPARISON_SEARCHES, state.request.limits.searches)
+    asked = opening(state) and not state.wasted_turns and comparisons.by_year(state.request.question)
+    if not asked or not 0 < len(state.queries) < searches or not (name := asked.undated(_inferences(state))):
+        return None
+    return f"When {'did' if 'die' in terms(state.request.question) else 'was'} {defuse(name)}"
+
+
+def dropped_lead(state: State) -> str | None:
+    """If the model followed no name from its first finding: a query for those names and for what is still open."""
+    if not state.evidence or _followed(state) or len(state.queries) >= state.request.limits.searches:
+        return None
+    first, asked = state.evidence[0], words(state.request.question)
+    held = set(terms(first))
+    still_open = [word for word in asked if not held.issuperset(terms(word))][:LEAD_WORDS]
+    leads = [name.rstrip(".") for name in NAME.findall(first[:LEAD_CHARS]) if names(name).difference(asked)]
+    query = " ".join(dict.fromkeys(" ".join(still_open + leads).split()))
+    return query if still_open and leads and query not in state.queries else None
+
+
+def _followed(state: State) -> bool:
+    """Whether a query took a new name from the first finding, and found another page about it."""
+    first = state.evidence[0]
+    leads = names(first) - set(words(state.request.question))
+    return any(
+        names(query) & leads and names(query) <= set(words(finding)) and finding[:40] != first[:40]
+        for query, finding in zip(state.queries, state.findings, strict=False)
+    )
+
+
+# The answer
+
+
+def doubts(state: State, answer: str) -> bool:
+    """Whether to ask the findings instead. An answer stands if a lead led to it, and it is of the kind asked for."""
+    if not state.evidence:
+        return False
+    said, question = set(words(answer)), state.request.question
+    found = said <= set(words(state.findings[-1])) and not said <= set(words(" ".join([question, *state.queries])))
+    number = any(word.isdigit() for word in said)
+    if _WANTS_A_DATE.search(question) or _WANTS_A_NUMBER.search(question):
+        fits = number
+    else:
+        fits = not (number and _WANTS_A_NAME.search(question))
+    return not (found and fits and _followed(state))
+
+
+def boxed(state: State) -> str:
+    """The last call's bare reply, as any closing turn would hold it."""
+    reply, form = parsing.visible(state.turn).removeprefix(guidance.ANSWER).strip(), state.answer_form
+    answer = parsing.last_answer(reply, form) or reply.partition("\n")[0]
+    return prompts.CLOSING + form.around(defuse(answer))
 
 
 def corrected(state: State, answered: Answered) -> Answered | None:
-    """The answer that the model's own inferences call for, if it gave another. It cannot tell which year is earlier."""
-    if not state.guided:
-        return None
-    inferences, asked = _inferences(state), _comparison(state)
-    if asked and len(set((years := _years(asked, inferences)).values())) == 2:
-        answer = (min if asked["earlier"] else max)(years, key=years.__getitem__)
-    else:
-        answer = _whole(answered.answer, "".join(inferences[-1:]), state.request.question)
+    """The option that the model's own inferences call for, or the whole date where it gave only the year."""
+    question, answer = state.request.question, answered.answer
+    if state.guided and (asked := comparisons.by_year(question)):
+        answer = asked.choice(_inferences(state), answer) or answer
+    elif state.guided and _WANTS_A_DATE.search(question) and "year" not in terms(question):
+        read = " ".join([*state.findings, *(passage.text for shown in state.shown for passage in shown)])
+        dates = {date for date in _DATE.findall(read) if date.endswith(f" {answer}")}
+        answer = dates.pop() if len(dates) == 1 else answer
     if words(answer) == words(answered.answer):
         return None
     form = state.answer_form
     return answers.read(replace(state, turn=state.turn.rpartition(form.open)[0] + form.around(defuse(answer))))
 
 
-def _searched_whole(state: State) -> bool:
-    return len(state.queries) == 1 and set(terms(state.request.question)) <= set(terms(state.queries[0]))
-
-
-def _comparison(state: State) -> re.Match[str] | None:
-    question = state.request.question.strip()
-    return _EARLIER_OR_LATER.fullmatch(question) if len(question) < 300 else None
-
-
 def _inferences(state: State) -> list[str]:
-    """The model's lines, other than its plan, its queries and its answer."""
+    """The model's lines, other than its queries and its answer."""
     turns = [message.text for message in state.chain if message.role == "assistant"]
     lines = "\n".join([*turns, state.turn]).splitlines()
-    tags = (PLAN, state.answer_form.open, *state.markers.tags)
+    tags = (state.answer_form.open, *state.markers.tags)
     return [line for line in lines if line.strip() and not any(tag in line for tag in tags)]
-
-
-def _years(asked: re.Match[str], inferences: list[str]) -> dict[str, int]:
-    """For "Which … first, A or B?": follow each option's names from line to line until they meet a year."""
-    linked = {option: set(words(option)) - STOP_WORDS for option in (asked["one"], asked["other"])}
-    years = {}
-    for line in inferences:
-        shared = {option: len(names(line) & known) for option, known in linked.items()}
-        if len(set(shared.values())) == 2:
-            option = max(shared, key=shared.__getitem__)
-            linked[option] |= names(line)
-            # The examples go on to compare, in a sentence that begins with "The".
-            if len(found := _YEAR.findall(line.partition(". The ")[0].replace(option, ""))) == 1:
-                years[option] = int(found[0])
-    return years
-
-
-def _whole(answer: str, inference: str, question: str) -> str:
-    """The date of which the answer is only the year, or the name that ends a clause and of which it is one word."""
-    if _WANTS_A_PART.search(question) or answer in NAME.findall(inference):
-        return answer
-    dates = [date for date in _DATE.findall(inference) if date.endswith(f" {answer}")]
-    ending = (name[0].rstrip(".") for name in NAME.finditer(inference) if not inference.startswith(" ", name.end()))
-    longer = [
-        name for name in ending if name.split()[0] == answer and not names(name.removeprefix(answer)) & names(question)
-    ]
-    return min(dates + longer, key=len, default=answer)
