@@ -67,6 +67,8 @@ def test_a_run_does_not_resume_on_another_model(cli, n, tmp_path):
     assert ", by older-" in cli(*command, "--limit", 1).stderr
     refused = cli(*command)
     assert refused.returncode == 1 and "but the server now has" in refused.stderr
+    journal.write_text(journal.read_text().replace("older-", ""))
+    assert means(cli(*command, "--json")) == {"search-o1": 1}
 
 
 def test_a_task_that_cannot_be_scored_is_refused_before_any_job(cli, client, tmp_path):

@@ -8,6 +8,7 @@ from search_o1.core.examples import BRIDGES, COMPARISONS
 from search_o1.core.markers import BOX, QUERY, URL
 from search_o1.core.request import Limits
 from search_o1.core.sources import Page
+from search_o1.core.steps import Reason
 from tests.support.method import ANSWER, ASK, CHAT, FACT, MODEL, PAGE, Cut, run
 
 RIVER = replace(PAGE, snippet="")
@@ -20,6 +21,10 @@ SECOND = f" it is Mount Orrin.\n{QUERY.around('How high is Mount Orrin?')}"
 
 def guided(reasoner, **options):
     return run(reasoner, ["Mount Orrin, in Atlantis"], setup={"guided": True}, **{"pages": (RIVER, PEAK), **options})
+
+
+def inputs(job):
+    return [event for event in job.events if isinstance(event, Input)]
 
 
 def test_guidance_is_for_models_known_to_be_small():
@@ -45,7 +50,10 @@ def test_the_examples_are_of_the_questions_kind(question, compares):
     assert (COMPARISONS[0].question in prompt, BRIDGES[0].question in prompt) == (compares, not compares)
 
 
-@pytest.mark.parametrize("reply", ["912 metres", "Answer: 912 metres\nThat is high.", r"It is \boxed{912 metres}."])
+@pytest.mark.parametrize(
+    "reply",
+    ["912 metres", "**Answer:** 912 metres\nThat is high.", "It is:\n\n912 metres", r"It is \boxed{912 metres}."],
+)
 def test_a_chat_only_model_is_not_given_the_start_of_a_turn(reply):
     job = guided([ASK, ANSWER, reply], model=CHAT, question=HEIGHT)
     assert all(step.messages[-1].role != "assistant" for step in job.steps if step.stage in ("reason", "refine"))
@@ -75,14 +83,24 @@ def test_a_first_query_that_misses_the_question_gives_way_to_it(query):
 
 def test_a_first_query_may_draw_on_the_conversation():
     context = [{"role": "user", "text": "Tell me about the Tamble river."}]
-    job = guided([f"Tamble river source{QUERY.close}", ANSWER], question="Where does it rise?", context=context)
+    job = guided(
+        [f"Tamble river source{QUERY.close}", ANSWER], question="Where in Torvia does it rise?", context=context
+    )
     assert job.queries[0] == "Tamble river source"
 
 
-@pytest.mark.parametrize("query", ["Where does the Tamble rise?", "When was the Tamble named?", "Where is Atlantis?"])
-def test_a_query_with_no_new_name_from_the_question_or_the_findings_is_not_searched(query):
+@pytest.mark.parametrize(
+    "query", ["Where does the Tamble rise?", "When was the Tamble named?", "Who climbed Mount Orrin?"]
+)
+def test_a_query_that_can_add_nothing_is_not_searched(query):
     job = guided([WHOLE, QUERY.around(query), " Mount Orrin"])
     assert (len(job.queries), job.faults, job.end.answer) == (1, ["needless_query"], "Mount Orrin")
+
+
+@pytest.mark.parametrize("query", ["mount orrin height", "How long is the Tamble?"])
+def test_a_query_with_a_new_word_from_the_findings_or_the_question_is_searched(query):
+    job = guided([WHOLE, QUERY.around(query), ANSWER], question="Where does the Tamble rise, and how long is it?")
+    assert job.queries[1] == query
 
 
 def test_a_lead_that_the_model_drops_is_followed_and_the_findings_alone_give_the_answer():
@@ -116,12 +134,42 @@ def test_a_corrected_finding_replaces_the_old_one_in_the_last_call():
     )
 
 
-def test_a_trace_that_other_prompts_led_to_is_taken_up_where_it_parts_from_the_method():
-    older = run([ASK, QUERY.around("Tamble length"), ANSWER])
-    events = [replace(older.events[0], guided=True), *older.events[1:]]
-    events = [event for event in events if isinstance(event, Input)][:-1]
-    state = method.rebuild([Submitted(older.state.request, "", ""), *events])
-    assert (state.queries, method.step_for(state).stage) == (("source of the Tamble",), "reason")
+def test_a_job_that_ran_with_other_prompts_resumes_from_before_them():
+    older = run([ASK, ANSWER], question=HEIGHT)
+    start = [Submitted(older.state.request, "", ""), replace(older.events[0], guided=True), *older.events[1:-2]]
+    newer = guided([FIRST, SECOND, BOX.around("912 metres")], question=HEIGHT)
+    assert method.step_for(method.rebuild(start)) == newer.steps[0]
+    assert method.step_for(method.rebuild([*start, *newer.events[1:-2]])) == newer.steps[-1]
+
+
+@pytest.mark.parametrize("way", ["search-o1", "rag"])
+def test_a_fork_to_a_large_model_goes_on_from_any_step(way):
+    job = guided([FIRST, ANSWER, " 912 metres"] if way == "search-o1" else [" 912 metres"], question=HEIGHT, method=way)
+    replies = {type(step): event for step, event in zip(job.steps, inputs(job)[1:], strict=True)}
+    replies[Reason] = run([BOX.around("912 metres")], method="direct").of("reasoned")[0]
+    for n in range(1, len(job.steps) + 1):
+        state = method.rebuild([Submitted(job.state.request, "", ""), *inputs(job)[:n], Forked(None, 0, "large")])
+        after = method.advance(state, replace(job.events[0], guided=False))
+        while after.step:
+            after = method.advance(after.state, replies[type(after.step)])
+        assert after.records[-1].answer == "912 metres"
+
+
+@pytest.mark.parametrize("reply", ["", Cut(" Austria, Belgium, Czechia, Den")])
+def test_a_last_call_with_no_whole_answer_fails_and_a_retry_asks_afresh(reply):
+    failed, retried = guided([reply], method="rag"), guided([" Mount Orrin"], method="rag")
+    assert (failed.end.kind, method.step_for(failed.state)) == ("failed", failed.steps[-1])
+    assert method.advance(failed.state, retried.of("reasoned")[0]).records[-1].answer == "Mount Orrin"
+
+
+def test_a_long_question_is_left_to_the_model():
+    job = guided([f"origin of the river Tamble{QUERY.close}", ANSWER], question="I need help. " * 50 + HEIGHT)
+    assert (job.queries, job.faults) == (["origin of the river Tamble"], [])
+
+
+def test_a_finding_that_opens_with_a_heading_is_cited():
+    page = replace(RIVER, text=f"# Tamble\n\n{FACT}")
+    assert [citation.quote for citation in guided([WHOLE, ANSWER], pages=[page]).end.citations] == [FACT]
 
 
 def test_rag_answers_with_the_same_last_call():
@@ -136,6 +184,7 @@ def test_rag_answers_with_the_same_last_call():
     [
         ("When did Bo Rask die?", "Bo Rask died on May 4, 1998.", "May 4, 1998"),
         ("When did Bo Rask die?", "Bo Rask fell ill on 2 May 1998, and died on 4 May 1998.", "1998"),
+        ("When was Bo Rask elected?", "Bo Rask was elected in 1998. He died on 4 May 1998.", "1998"),
         ("In which year did Bo Rask die?", "Bo Rask died on 4 May 1998.", "1998"),
     ],
 )
@@ -164,6 +213,13 @@ YEARS = "Ana Vell wrote Spring 1999.\nBo Rask wrote Dry Land.\nBo Rask was born 
         ("Who was older when elected, Ana Vell or Bo Rask?", YEARS, "Ana Vell", "Ana Vell"),
         ("Who was born first, Cy Dorn, Bo Rask or Ana Vell?", YEARS, "Cy Dorn", "Cy Dorn"),
         ("Who was born first, Ana Vell or Bo Rask? Be brief.", YEARS, "Bo Rask", "Bo Rask"),
+        ("Who was born first, Ana Vell or Bo Rask?", YEARS.replace("1961", "1961 BC"), "Ana Vell", "Ana Vell"),
+        ("Who was born later, Ana Vell or Bo Rask?", YEARS + "Bo Rask died in 2001.\n", "Ana Vell", "Ana Vell"),
+        ("Was Ana Vell or Bo Rask elected first?", YEARS, "Ana Vell", "Ana Vell"),
+        ("Who was born first, Ana Vell or Bo Rask as the book has it?", YEARS, "Bo Rask", "Bo Rask"),
+        ("Which is older, Orlec or Wend?", "Orlec is 1200 years old.\nWend is 2000 years old.\n", "Wend", "Wend"),
+        ("Which is older, Orlec or Wend?", "Orlec is of 1410.\nWend began in 950, and anew in 1620.\n", "Wend", "Wend"),
+        ("who is older, ana vell or bo rask?", YEARS, "Ana Vell", "bo rask"),
         ("By how many years is one born earlier, Ana Vell or Bo Rask?", YEARS, "11", "11"),
     ],
 )

@@ -9,12 +9,12 @@ import json
 import os
 import time
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field, replace
 from hashlib import sha256
 from pathlib import Path
-from typing import Any, TextIO
+from typing import Any, NoReturn, TextIO
 from uuid import uuid4
 
 from rich.console import Console
@@ -86,9 +86,9 @@ def run(client: Client, requests: Sequence[JobRequest], journal_path: Path, *, t
     with journal_path.open("a+") as file:
         journal = Journal(file)
         todo = {key: request for key, request in zip(keys, requests, strict=True) if key not in journal.replies}
-        setups = {journal.replies[key].setup for key in keys if key in journal.replies} - {""}
+        setups = {journal.replies[key].setup or "an earlier version" for key in keys if key not in todo}
         if done := len(keys) - len(todo):
-            by = "".join(f", by {setup}" for setup in setups)
+            by = "".join(f", by {setup}" for setup in setups if traces)
             console.print(f"{done} of {len(keys)} answers are in {journal_path}{by}. Delete it to start afresh.")
         try:
             _submit(client, journal, {k: r for k, r in todo.items() if not _revive(client, journal.jobs.get(k))})
@@ -97,19 +97,25 @@ def run(client: Client, requests: Sequence[JobRequest], journal_path: Path, *, t
                 reply = _with_trace(_reply(job), client.trace(job.id)) if traces else _reply(job)
                 if reply.error:
                     failed[key] = reply
+                elif other := setups - {reply.setup} if traces else None:
+                    change = f"The answers in {journal_path} are by {min(other)}, but the server now has {reply.setup}."
+                    _refuse(client, journal, todo, change)
                 else:
-                    _require_one_setup(setups, reply, journal_path)
+                    setups.add(reply.setup)
                     journal.add(replies={key: asdict(reply)})
         except KeyboardInterrupt:
             raise UserError("Interrupted. Submitted jobs go on; run the same command to resume.") from None
         return [failed.get(key) or journal.replies[key] for key in keys]
 
 
-def _require_one_setup(setups: set[str], reply: Reply, journal_path: Path) -> None:
-    if setups and reply.setup not in setups:
-        change = f"The answers in {journal_path} are by {min(setups)}, but the server now has {reply.setup}."
-        raise UserError(f"{change} Choose another --out, or delete that file.")
-    setups.add(reply.setup)
+def _refuse(client: Client, journal: Journal, keys: Iterable[str], change: str) -> NoReturn:
+    """Give up the jobs of the new setup, so that the run can still resume on the old one."""
+    jobs = {key: journal.jobs[key] for key in keys if key not in journal.replies}
+    journal.add(jobs=dict.fromkeys(jobs, ""))
+    for job in jobs.values():
+        with suppress(ApiError):  # it has ended
+            client.cancel(job)
+    raise UserError(f"{change} Change it back, choose another --out, or delete that file.")
 
 
 def _keys(client: Client, requests: Sequence[JobRequest]) -> Iterator[str]:
@@ -138,7 +144,7 @@ def _revive(client: Client, job: str | None) -> bool:
         if error.status not in (404, 429):
             raise
         return False
-    return job is not None
+    return bool(job)
 
 
 def _submit(client: Client, journal: Journal, requests: dict[str, JobRequest]) -> None:

@@ -41,13 +41,12 @@ from search_o1.core.models import Completion, Message
 from search_o1.core.parsing import Ask, Forgery
 from search_o1.core.request import JobRequest
 from search_o1.core.sources import Passage
-from search_o1.core.state import Lookup, State
+from search_o1.core.state import QUESTION_AS_QUERY_CHARS, Lookup, State
 from search_o1.core.steps import Begin, Generate, Read, Reason, Refine, Search, Step
 from search_o1.core.text import estimate_tokens, shorten
 
 MAX_WASTED_TURNS = 3
 MAX_FINDING_CHARS = 4_000
-QUESTION_AS_QUERY_CHARS = 500
 OUTCOMES = {Started: Begin, Reasoned: Reason, Searched: Search, PagesRead: Read, Refined: Refine, Overflowed: Generate}
 
 Progress = JobRequest | State
@@ -70,7 +69,7 @@ def advance(state: Progress, event: Input) -> Transition:
         state = State(state, event)
     match event:
         case Started():
-            state, records = _started(replace(state, setup=event, next_model=None))
+            state, records = _started(state, event)
         case Reasoned(completion):
             state, records = _reasoned(_spend(state, completion), completion)
         case Searched():
@@ -101,8 +100,13 @@ def step_for(state: Progress) -> Step:
 
 
 def expects(state: Progress, event: Input) -> bool:
-    """Whether the event is an outcome of the next step. One that other prompts led to may not be."""
-    return isinstance(event, Forked) or isinstance(step_for(state), OUTCOMES[type(event)])
+    """Whether the event is an outcome of the next step. In a trace from a version with other prompts, it may not be."""
+    step = step_for(state)
+    if isinstance(event, Forked):
+        return event.finding is None or (isinstance(state, State) and bool(state.chain) and not state.lookup)
+    if isinstance(step, Generate) and isinstance(event, Reasoned | Refined):
+        return event.messages_hash == step.messages_hash
+    return isinstance(step, OUTCOMES[type(event)])
 
 
 def rebuild(trace: Iterable[Event]) -> Progress:
@@ -111,9 +115,7 @@ def rebuild(trace: Iterable[Event]) -> Progress:
     assert isinstance(submitted, Submitted)
     state: Progress = submitted.request
     for event in events:
-        if isinstance(event, Input):
-            if not expects(state, event):
-                break
+        if isinstance(event, Input) and expects(state, event):
             state = advance(state, event).state
     return state
 
@@ -121,18 +123,19 @@ def rebuild(trace: Iterable[Event]) -> Progress:
 # The reasoner
 
 
-def _started(state: State) -> Change:
+def _started(before: State, setup: Started) -> Change:
+    state = replace(before, setup=setup, next_model=None)
     if state.chain or state.turn or state.queries:  # a fork has changed the model
-        return state, []
+        return (state if state.concluding == before.concluding else replace(state, closing=False, turn="")), []
     if state.request.method == "rag":
         return _search_for_the_question(state)
     return replace(state, turn=steering.opening(state)), []
 
 
-def _reasoned(state: State, completion: Completion) -> Change:
-    state = replace(state, turn=state.turn + completion.output)
+def _reasoned(before: State, completion: Completion) -> Change:
+    state = replace(before, turn=before.turn + completion.output)
     if state.concluding:
-        state = replace(state, turn=steering.boxed(state))
+        state = replace(state, turn=steering.boxed(state, cut=completion.finish == "length"))
     move = parsing.first_move(state.turn, state.markers, ended=completion.finish == "stop")
     if state.closing:
         answered = answers.read(replace(state, turn=move.before) if isinstance(move, Forgery) else state)
@@ -140,8 +143,7 @@ def _reasoned(state: State, completion: Completion) -> Change:
             return _answered(state, answered)
         lack = f"no answer that fits the schema ({misfit})" if (misfit := answers.misfit(state)) else "no answer"
         cause = f"The model gave {lack}, even when asked for one. Retry the job, or use a stronger model."
-        # Back to before this call, so that a retry asks afresh.
-        return replace(state, turn=state.turn.removesuffix(completion.output)), [Failed("reason", cause)]
+        return before, [Failed("reason", cause)]  # so that a retry asks afresh
     if isinstance(move, Ask):
         return _asked(state, move)
     if isinstance(move, Forgery):
@@ -165,7 +167,7 @@ def _reasoned(state: State, completion: Completion) -> Change:
 def _answered(state: State, answered: Answered) -> Change:
     if not (better := steering.corrected(state, answered)):
         return state, [answered]
-    note = f"The model answered “{answered.answer}”, but its own reasoning gives “{better.answer}”."
+    note = f"The model answered “{answered.answer}”, but its reasoning or its pages give “{better.answer}”."
     return state, [Repaired("inconsistent_answer", note), better]
 
 
@@ -232,7 +234,7 @@ def _limit_reached(state: State) -> str | None:
 
 
 def _close(state: State, *records: Record) -> Change:
-    """Make the next call the last: begin the answer for the model, or tell a chat-only model to give it."""
+    """Unless a search is still owed, make the next call the last: begin the answer, or ask a chat-only model for it."""
     if _must_search_first(state):
         return _search_for_the_question(replace(state, turn=""), *records)
     if move := parsing.first_move(state.turn, state.markers, ended=True):
@@ -240,7 +242,7 @@ def _close(state: State, *records: Record) -> Change:
     if not _limit_reached(state) and (query := steering.dropped_lead(state)):
         note = "The model followed no name from its first finding, so those names were searched."
         state = replace(state, turn=state.markers.asks[0].around(query))
-        return _search(state, query, *records, Repaired("stalled", note), reads_for=_question_as_query(state))
+        return _search(state, query, *records, Repaired("stalled", note), lead=True)
     if (closed := replace(state, closing=True)).concluding:
         return replace(closed, turn=guidance.ANSWER * state.setup.model.continues), list(records)
     if state.setup.model.continues:
@@ -258,18 +260,14 @@ def _must_search_first(state: State) -> bool:
 
 
 def _search_for_the_question(state: State, *records: Record) -> Change:
-    query = _question_as_query(state)
+    query = " ".join(state.request.question.split())[:QUESTION_AS_QUERY_CHARS]
     if state.markers.asks:
         state = replace(state, turn=state.markers.asks[0].around(defuse(query)))
     return _search(state, query, *records)
 
 
-def _question_as_query(state: State) -> str:
-    return " ".join(state.request.question.split())[:QUESTION_AS_QUERY_CHARS]
-
-
-def _search(state: State, query: str, *records: Record, reads_for: str | None = None) -> Change:
-    queries, lookup = (*state.queries, query), Lookup(query, reads_for=reads_for)
+def _search(state: State, query: str, *records: Record, lead: bool = False) -> Change:
+    queries, lookup = (*state.queries, query), Lookup(query, lead=lead)
     state = replace(state, chain=_chain_with_turn(state), turn="", lookup=lookup, queries=queries, wasted_turns=0)
     return state, [*records, Asked(len(queries), query)]
 
@@ -348,7 +346,7 @@ def _found(state: State, finding: str, shown: tuple[Passage, ...], *records: Rec
     opened_pages = method == "ragent" and lookup.hits is not None
     state = _insert(replace(state, lookup=None), state.markers.replies[opened_pages], finding)
     records += (Found(number, query, finding, state.chain[-1].text, shown, citations),)
-    return _close(state, *records) if lookup.reads_for else (state, list(records))
+    return _close(state, *records) if lookup.lead and state.evidence else (state, list(records))
 
 
 # Shared

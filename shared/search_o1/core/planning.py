@@ -35,7 +35,7 @@ def next_step(state: State) -> Step:
         reasoning = f"{shorten(request.question, 1_000)}\n{reasoning_so_far(state)}"
         everything = state.paper or request.method == "ragent"
         hits = sifting.few(lookup.hits, lookup.query, request.method) if state.guided else lookup.hits
-        if lookup.reads_for:
+        if state.follows_lead:
             hits = sifting.linked(lookup.hits, request.question, state.evidence[0])
         return Read(lookup.query, hits, reasoning, selection, budgets, everything, *domains)
     return _refine(state, lookup)
@@ -64,12 +64,13 @@ def _selection(state: State) -> tuple[Selection, tuple[int, ...]]:
 def _reason(state: State) -> Reason:
     model, markers, context = state.setup.model, state.markers, _context(state)
     head = _head(state, documents(state))
-    chain = [*state.chain * (not state.concluding), *[Message("assistant", state.turn)] * bool(state.turn)]
+    earlier = () if state.concluding else state.chain
+    chain = [*earlier, *[Message("assistant", state.turn)] * bool(state.turn)]
     messages = (*head, *_fit_chain(chain, _prompt_room(context) - size(head)))
     if not model.continues:
         wanted = CHAT_TOKENS
     elif state.guided:
-        wanted = guidance.ANSWER_TOKENS if state.concluding else guidance.TURN_TOKENS
+        wanted = guidance.TURN_TOKENS
     else:
         wanted = CLOSING_TOKENS if state.closing and state.answer_form == markers.answer else SLICE_TOKENS
     if not state.closing:
@@ -92,7 +93,7 @@ def _head(state: State, pages: Sequence[Passage]) -> list[Message]:
 
 def _refine(state: State, lookup: Lookup) -> Refine:
     model, cap = state.setup.reader, state.setup.reader_thinking
-    messages = _reading(state, lookup.reads_for or lookup.query, current_look(state))
+    messages = _reading(state, lookup.query, current_look(state))
     if state.guided:
         messages += (Message("assistant", guidance.POINTER),) * model.continues
         return Refine(model.name, messages, _sampling(state, model), guidance.READER_TOKENS, thinking=False)
@@ -108,9 +109,7 @@ def _refine(state: State, lookup: Lookup) -> Refine:
 def current_look(state: State) -> tuple[Passage, ...]:
     """The passages that the reader is shown now."""
     assert state.lookup and state.lookup.looks
-    room = _prompt_room(_reader_context(state)) - size(
-        _reading(state, state.lookup.reads_for or state.lookup.query, ())
-    )
+    room = _prompt_room(_reader_context(state)) - size(_reading(state, state.lookup.query, ()))
     return _fit_passages(state.lookup.looks[0], room)
 
 
@@ -139,6 +138,7 @@ def reasoning_so_far(state: State) -> str:
 
 def _reading(state: State, query: str, passages: Sequence[Passage]) -> tuple[Message, ...]:
     if state.guided:
+        query = state.request.question.strip() if state.follows_lead else query
         return tuple(guidance.reading(guidance.pages(passages), f"Question: {defuse(query)}"))
     asked = shorten(state.request.question, min(2_000, _reader_context(state) // 4))
     return (Message("user", prompts.reading(asked, reasoning_so_far(state), query, passages)),)

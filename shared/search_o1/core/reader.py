@@ -52,5 +52,7 @@ def _pointed_at(state: State, lookup: Lookup, output: str) -> str:
     pointer = (parsing.conclusion(said, opened=False) or said).removeprefix(guidance.ANSWER).strip()
     if parsing.says_nothing(pointer):
         return pointer
-    query = lookup.reads_for or lookup.query
-    return sifting.extract(pointer, query, state.request.question, planning.current_look(state))
+    question = state.request.question
+    return sifting.extract(
+        pointer, question if state.follows_lead else lookup.query, question, planning.current_look(state)
+    )

@@ -13,6 +13,7 @@ RAG_HITS = 3
 FINDING_CHARS = 550
 
 NAME = re.compile(r"[A-ZÀ-Þ][\w'’.-]*(?: (?:(?:of|de|von|van|the) )?[A-ZÀ-Þ][\w'’.-]*)*")
+_BREAK = re.compile(r"(?<=[.!?])\n(?!#)")
 
 
 def few(hits: Sequence[Hit], query: str, method: Method) -> tuple[Hit, ...]:
@@ -82,12 +83,13 @@ def extract(pointer: str, query: str, question: str, shown: Sequence[Passage]) -
     for n in sorted(others, key=lambda n: -len(wanted.intersection(terms(spans[n][1]))) - 1.5 * (n == others[0])):
         if sum(len(spans[k][1]) for k in {*kept, n}) <= FINDING_CHARS:
             kept.add(n)
-    return titled(page.title, " ".join(spans[n][1] for n in sorted(kept)))
+    return titled(page.title, "\n".join(spans[n][1] for n in sorted(kept)))
 
 
 def titled(title: str, text: str) -> str:
-    """The text on one line, after its page's title unless it opens with that subject."""
-    return " ".join((text if _subject(title) <= set(terms(text[:120])) else f"{title}: {text}").split())
+    """The text, after its page's title unless it opens with that subject. Only rows and headings keep their lines."""
+    text = _BREAK.sub(" ", "\n".join(" ".join(line.split()) for line in text.splitlines() if line.strip()))
+    return text if _subject(title) <= set(terms(text[:120])) else f"{' '.join(title.split())}: {text}"
 
 
 def names(text: str) -> set[str]:

@@ -10,6 +10,8 @@ from search_o1.core.parsing import is_thinking
 from search_o1.core.request import JobRequest
 from search_o1.core.sources import Citation, Hit, Passage
 
+QUESTION_AS_QUERY_CHARS = 500
+
 
 @dataclass(frozen=True)
 class Lookup:
@@ -21,8 +23,8 @@ class Lookup:
     """The looks that the reader has yet to finish."""
     draft: str | None = None
     """What the reader wrote, if it stopped short of a conclusion."""
-    reads_for: str | None = None
-    """The question, where guidance wrote the query to follow a lead. The answer comes straight after."""
+    lead: bool = False
+    """Guidance wrote the query. The reader then reads for the whole question, and the answer comes straight after."""
 
 
 @dataclass(frozen=True)
@@ -81,18 +83,26 @@ class State:
 
     @property
     def answers_apart(self) -> bool:
-        """Whether the answer comes from a call that sees only the evidence. A comparison needs the reasoning too."""
-        return self.guided and self.request.method in ("search-o1", "rag") and not compares(self.request.question)
+        """Whether the answer may come from a call that sees only the evidence. A comparison needs the reasoning too."""
+        question = self.request.question
+        short = len(question) <= QUESTION_AS_QUERY_CHARS
+        return self.guided and self.request.method in ("search-o1", "rag") and short and not compares(question)
 
     @property
     def evidence(self) -> list[str]:
-        """The findings that the last call answers from."""
-        return [finding for finding in dict.fromkeys(self.findings) if finding != NOTHING_FOUND] * self.answers_apart
+        """The findings for that call. None if some were made without guidance, as before a fork."""
+        if not self.answers_apart or len(self.findings) < len(self.queries) - bool(self.lookup):
+            return []
+        return [finding for finding in dict.fromkeys(self.findings) if finding != NOTHING_FOUND]
 
     @property
     def concluding(self) -> bool:
         """Whether the next call is that last one."""
         return self.closing and self.answers_apart and bool(self.evidence or any(self.shown))
+
+    @property
+    def follows_lead(self) -> bool:
+        return bool(self.lookup and self.lookup.lead and self.evidence)
 
     @property
     def thinking(self) -> bool:

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from search_o1.core import answers, comparisons, guidance, parsing, prompts
 from search_o1.core.events import Answered
-from search_o1.core.markers import defuse
+from search_o1.core.markers import BOX, defuse
 from search_o1.core.sifting import NAME, names
 from search_o1.core.state import State
 from search_o1.core.terms import terms, words
@@ -14,8 +14,9 @@ COMPARISON_SEARCHES = 5
 """Enough to find who made each of two things, and a year for each, with one to spare."""
 LEAD_CHARS = 300
 """How far into a finding its names count as leads."""
-LEAD_WORDS = 30
 
+_LABEL = re.compile(r"^[\s*]*(?:answer:[\s*]*)+", re.IGNORECASE)
+_BRACES = str.maketrans("{}", "()")
 _DATE = re.compile(r"\b(?:\d\d? [A-Z][a-z]+|[A-Z][a-z]+ \d\d?,) \d{3,4}\b")
 _WANTS_A_DATE = re.compile(r"^\s*when\b|\b(?:what|which|the) date\b", re.IGNORECASE)
 _WANTS_A_NUMBER = re.compile(r"\b(?:wh(?:at|ich) year|how (?:many|much))\b", re.IGNORECASE)
@@ -34,19 +35,26 @@ def opening(state: State) -> str:
 
 def misses_the_question(state: State, query: str) -> bool:
     """Whether a first query is about something else: it lacks the question's names, or has words of its own."""
-    if not state.answers_apart or state.queries or state.request.context:
+    if not state.answers_apart or state.queries:
         return False
-    question = state.request.question
-    named = names(question)
-    return len(set(terms(query)) - set(terms(question))) > 1 or bool(named and named.isdisjoint(words(query)))
+    asked = _asked(state)
+    named = names(asked)
+    return len(set(terms(query)) - set(terms(asked))) > 1 or bool(named and named.isdisjoint(words(query)))
 
 
 def strays(state: State, query: str) -> bool:
-    """Whether a query takes no new name from the question or the findings. A small model rarely stops by itself."""
-    if not state.evidence or not names(state.request.question):
+    """Whether a later query can add nothing. A small model rarely stops by itself."""
+    if not state.evidence:
         return False
-    known = set(words(" ".join([state.request.question, *state.findings])))
-    return not (names(query) & known) - set(words(" ".join(state.queries)))
+    question, wanted = set(terms(state.request.question)), set(terms(query))
+    if question <= set(terms(state.queries[0])) and question.isdisjoint(terms(NAME.sub("", query))):
+        return True  # the question itself was searched, and this asks for something else
+    fresh = wanted.intersection(terms(" ".join([_asked(state), *state.findings]))) - set(terms(" ".join(state.queries)))
+    return not fresh or wanted == question
+
+
+def _asked(state: State) -> str:
+    return "\n".join([*(turn.text for turn in state.request.context), state.request.question])
 
 
 # Searching too little
@@ -58,19 +66,23 @@ def missing_year(state: State) -> str | None:
     asked = opening(state) and not state.wasted_turns and comparisons.by_year(state.request.question)
     if not asked or not 0 < len(state.queries) < searches or not (name := asked.undated(_inferences(state))):
         return None
-    return f"When {'did' if 'die' in terms(state.request.question) else 'was'} {defuse(name)}"
+    return f"When {'did' if 'died' in asked.events else 'was'} {defuse(name)}"
 
 
 def dropped_lead(state: State) -> str | None:
     """If the model followed no name from its first finding: a query for those names and for what is still open."""
     if not state.evidence or _followed(state) or len(state.queries) >= state.request.limits.searches:
         return None
-    first, asked = state.evidence[0], words(state.request.question)
-    held = set(terms(first))
-    still_open = [word for word in asked if not held.issuperset(terms(word))][:LEAD_WORDS]
+    first, asked, still_open = state.evidence[0], words(state.request.question), _still_open(state)
     leads = [name.rstrip(".") for name in NAME.findall(first[:LEAD_CHARS]) if names(name).difference(asked)]
     query = " ".join(dict.fromkeys(" ".join(still_open + leads).split()))
     return query if still_open and leads and query not in state.queries else None
+
+
+def _still_open(state: State) -> list[str]:
+    """The words of the question that the first finding lacks."""
+    held = set(terms(state.evidence[0]))
+    return [word for word in words(state.request.question) if not held.issuperset(terms(word))]
 
 
 def _followed(state: State) -> bool:
@@ -87,7 +99,7 @@ def _followed(state: State) -> bool:
 
 
 def doubts(state: State, answer: str) -> bool:
-    """Whether to ask the findings instead. An answer stands if a lead led to it, and it is of the kind asked for."""
+    """Whether to ask the findings instead. An answer stands if found, of the right kind, and no lead is left."""
     if not state.evidence:
         return False
     said, question = set(words(answer)), state.request.question
@@ -97,14 +109,19 @@ def doubts(state: State, answer: str) -> bool:
         fits = number
     else:
         fits = not (number and _WANTS_A_NAME.search(question))
-    return not (found and fits and _followed(state))
+    return not (found and fits and (_followed(state) or not _still_open(state)))
 
 
-def boxed(state: State) -> str:
-    """The last call's bare reply, as any closing turn would hold it."""
-    reply, form = parsing.visible(state.turn).removeprefix(guidance.ANSWER).strip(), state.answer_form
-    answer = parsing.last_answer(reply, form) or reply.partition("\n")[0]
-    return prompts.CLOSING + form.around(defuse(answer))
+def boxed(state: State, *, cut: bool) -> str:
+    """The last call's bare reply, as any closing turn would hold it. A reply that never ends is no answer."""
+    reply, form = _LABEL.sub("", parsing.visible(state.turn)), state.answer_form
+    first, _, rest = reply.partition("\n")
+    if first.rstrip().endswith(":"):
+        bare = "" if cut else " ".join(rest.split())
+    else:
+        bare = "" if cut and not rest else first
+    answer = parsing.last_answer(reply, form) or parsing.last_answer(reply, BOX) or bare.translate(_BRACES)
+    return prompts.CLOSING + form.around(defuse(answer.strip()))
 
 
 def corrected(state: State, answered: Answered) -> Answered | None:
@@ -115,7 +132,8 @@ def corrected(state: State, answered: Answered) -> Answered | None:
     elif state.guided and _WANTS_A_DATE.search(question) and "year" not in terms(question):
         read = " ".join([*state.findings, *(passage.text for shown in state.shown for passage in shown)])
         dates = {date for date in _DATE.findall(read) if date.endswith(f" {answer}")}
-        answer = dates.pop() if len(dates) == 1 else answer
+        if len(dates) == 1 and answer not in read.replace(date := dates.pop(), ""):
+            answer = date
     if words(answer) == words(answered.answer):
         return None
     form = state.answer_form
