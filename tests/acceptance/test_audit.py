@@ -11,10 +11,12 @@ from sqlalchemy import text
 from sqlalchemy.exc import IntegrityError, ProgrammingError
 
 from search_o1.client import ApiError
-from search_o1.core import prompts
+from search_o1.core import forks, prompts
 from search_o1.core.audit import replay, verify
 from search_o1.core.events import Answered, Resumed
 from search_o1.core.job import Trace
+from search_o1.core.request import ForkRequest
+from search_o1.errors import UserError
 from search_o1.local import programs
 from search_o1.store import database, erasure, jobs, trace
 from tests.support.stack import eventually
@@ -134,6 +136,13 @@ def test_a_replay_shows_the_first_prompt_that_differs(client, job, monkeypatch):
     monkeypatch.setattr(prompts, "READING", prompts.READING.replace("briefly", "at length"))
     verdict = replay(client.trace(job.id))
     assert (verdict.ok, verdict.seq) == (False, 7) and "briefly" in verdict.detail and "at length" in verdict.detail
+
+
+def test_a_job_cannot_be_forked_past_a_prompt_that_has_changed(client, job, monkeypatch):
+    monkeypatch.setattr(prompts, "READING", prompts.READING.replace("briefly", "at length"))
+    assert forks.fork(client.trace(job.id), ForkRequest(seq=6))[1][-1].seq == 6
+    with pytest.raises(UserError, match="past event 6"):
+        forks.fork(client.trace(job.id), ForkRequest(seq=8))
 
 
 def test_a_fork_goes_on_from_a_corrected_finding(client, stack_db, job, n):

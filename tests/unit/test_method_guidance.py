@@ -38,7 +38,8 @@ def test_a_guided_model_gets_examples_the_start_of_each_turn_and_only_the_pages_
     first, second, _ = job.prompts("reason")
     assert BRIDGES[0].question in first and first.endswith(QUERY.open) and second.endswith("\n\nSo")
     assert [found.finding for found in job.of("found")] == [PAGE.text, PEAK.text]
-    assert (job.end.answer, job.end.answer_quoted, job.faults) == ("912 metres", True, [])
+    assert [citation.quote for citation in job.end.citations] == [FACT, PEAK.text]
+    assert (job.end.answer, job.faults) == ("912 metres", [])
 
 
 @pytest.mark.parametrize(

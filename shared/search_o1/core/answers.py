@@ -1,12 +1,16 @@
 """Finding the answer in the reasoner's last turn."""
 
 import re
+from collections.abc import Sequence
+from itertools import groupby
 
 from search_o1.core import answer_schema, planning, prompts
 from search_o1.core.citations import cite, quoted
 from search_o1.core.events import Answered
 from search_o1.core.parsing import last_answer, visible
+from search_o1.core.sources import Citation
 from search_o1.core.state import State
+from search_o1.core.terms import terms
 from search_o1.core.tex import plain
 
 _OPTION = re.compile(r"(?:(?:option|choice|answer):? )?\(?([A-Z])(?:[):]|\.(?![A-Z]\.)|$)", re.IGNORECASE)
@@ -23,6 +27,8 @@ def read(state: State) -> Answered | None:
     if letter := task == "choice" and _OPTION.match(answer):
         answer = letter[1].upper()
     citations, claimed = state.citations, answer if state.concluding else said or answer
+    if state.guided:
+        citations = _most_telling(citations, state.queries, answer)
     for number, shown in enumerate(state.shown, 1):  # with no reader, it is the reply that is held against the pages
         citations += cite(claimed, planning.documents(state) or shown, number)
     return Answered(answer, said or answer, citations, not letter and quoted(answer, citations))
@@ -32,6 +38,16 @@ def misfit(state: State) -> str | None:
     """Why the turn's answer does not fit the job's schema, if there are both."""
     schema = state.request.answer_schema
     return answer_schema.complaint(schema, answer) if schema is not None and (answer := _candidate(state)) else None
+
+
+def _most_telling(citations: Sequence[Citation], queries: Sequence[str], answer: str) -> tuple[Citation, ...]:
+    """One quote for each search, since a guided finding holds more of its page than the answer rests on."""
+
+    def worth(citation: Citation) -> tuple[bool, int]:
+        this_and_next = terms(" ".join(queries[citation.search - 1 : citation.search + 1]))
+        return quoted(answer, [citation]), len(set(this_and_next).intersection(terms(citation.quote)))
+
+    return tuple(max(group, key=worth) for _, group in groupby(citations, lambda citation: citation.search))
 
 
 def _candidate(state: State) -> str | None:

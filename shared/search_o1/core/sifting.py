@@ -88,7 +88,8 @@ def extract(pointer: str, query: str, question: str, shown: Sequence[Passage]) -
 
 def titled(title: str, text: str) -> str:
     """The text, after its page's title unless it opens with that subject. Only rows and headings keep their lines."""
-    text = _BREAK.sub(" ", "\n".join(" ".join(line.split()) for line in text.splitlines() if line.strip()))
+    lines = (" ".join(line.split()) for line in text.splitlines())
+    text = _BREAK.sub(" ", "\n".join(line for line in lines if line not in ("", f"# {title}")))
     return text if _subject(title) <= set(terms(text[:120])) else f"{' '.join(title.split())}: {text}"
 
 

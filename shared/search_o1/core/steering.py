@@ -49,8 +49,8 @@ def strays(state: State, query: str) -> bool:
     question, wanted = set(terms(state.request.question)), set(terms(query))
     if question <= set(terms(state.queries[0])) and question.isdisjoint(terms(NAME.sub("", query))):
         return True  # the question itself was searched, and this asks for something else
-    fresh = wanted.intersection(terms(" ".join([_asked(state), *state.findings]))) - set(terms(" ".join(state.queries)))
-    return not fresh or wanted == question
+    known = terms(" ".join([_asked(state), *state.findings, *_inferences(state)]))
+    return wanted == question or wanted.intersection(known) <= set(terms(" ".join(state.queries)))
 
 
 def _asked(state: State) -> str:
