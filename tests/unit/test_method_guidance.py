@@ -113,6 +113,11 @@ def test_a_lead_that_the_model_drops_is_followed_and_the_findings_alone_give_the
     assert not job.of("degraded")
 
 
+def test_a_lead_that_added_nothing_to_the_answer_is_not_cited():
+    job = guided([FIRST, ANSWER, " Mount Orrin"], question=HEIGHT, pages=[RIVER, replace(PEAK, text="It is high.")])
+    assert (len(job.of("found")[1].citations), [citation.quote for citation in job.end.citations]) == (1, [FACT])
+
+
 @pytest.mark.parametrize("limits", [Limits(searches=1), Limits(turns=1)])
 def test_a_lead_is_not_followed_past_a_limit(limits):
     assert len(guided([FIRST, ANSWER], question=HEIGHT, limits=limits).queries) == 1

@@ -1,7 +1,6 @@
 """Finding the answer in the reasoner's last turn."""
 
 import re
-from collections.abc import Sequence
 from itertools import groupby
 
 from search_o1.core import answer_schema, planning, prompts
@@ -28,7 +27,7 @@ def read(state: State) -> Answered | None:
         answer = letter[1].upper()
     citations, claimed = state.citations, answer if state.concluding else said or answer
     if state.guided:
-        citations = _most_telling(citations, state.queries, answer)
+        citations = _most_telling(state, answer)
     for number, shown in enumerate(state.shown, 1):  # with no reader, it is the reply that is held against the pages
         citations += cite(claimed, planning.documents(state) or shown, number)
     return Answered(answer, said or answer, citations, not letter and quoted(answer, citations))
@@ -40,14 +39,17 @@ def misfit(state: State) -> str | None:
     return answer_schema.complaint(schema, answer) if schema is not None and (answer := _candidate(state)) else None
 
 
-def _most_telling(citations: Sequence[Citation], queries: Sequence[str], answer: str) -> tuple[Citation, ...]:
+def _most_telling(state: State, answer: str) -> tuple[Citation, ...]:
     """One quote for each search, since a guided finding holds more of its page than the answer rests on."""
 
     def worth(citation: Citation) -> tuple[bool, int]:
-        this_and_next = terms(" ".join(queries[citation.search - 1 : citation.search + 1]))
+        this_and_next = terms(" ".join(state.queries[citation.search - 1 : citation.search + 1]))
         return quoted(answer, [citation]), len(set(this_and_next).intersection(terms(citation.quote)))
 
-    return tuple(max(group, key=worth) for _, group in groupby(citations, lambda citation: citation.search))
+    best = [max(group, key=worth) for _, group in groupby(state.citations, lambda citation: citation.search)]
+    while state.concluding and quoted(answer, best) and not quoted(answer, best[-1:]):  # a lead that led nowhere
+        best.pop()
+    return tuple(best)
 
 
 def _candidate(state: State) -> str | None:
