@@ -1,6 +1,11 @@
 import json
 
-from tests.support.world import answer, question, reply
+from search_o1.client import Client, JobRequest
+from search_o1.core.audit import replay
+from search_o1.core.markers import QUERY
+from search_o1.evaluation import runs
+from search_o1.local.stack import run_stack
+from tests.support.world import World, answer, question, reply
 
 
 def firms(path, numbers):
@@ -69,6 +74,19 @@ def test_a_run_does_not_resume_on_another_model(cli, n, tmp_path):
     assert refused.returncode == 1 and "but the server now has" in refused.stderr
     journal.write_text(journal.read_text().replace("older-", ""))
     assert means(cli(*command, "--json")) == {"search-o1": 1}
+
+
+def test_a_guided_job_replays_and_its_output_holds_each_query_whole(tmp_path):
+    with (
+        World() as world,
+        run_stack(home=str(tmp_path / "home"), guidance="on", **world.settings) as stack,
+        Client(stack.url, stack.api_key) as client,
+    ):
+        world.reply = lambda prompt: f"founder of Firm1{QUERY.close}" if prompt.endswith(QUERY.open) else reply(prompt)
+        [got] = runs.run(client, [JobRequest(question=question(1))], tmp_path / "journal.jsonl", traces=True)
+        assert replay(client.trace(got.job)).ok
+    assert (got.answer, got.output.count(QUERY.open)) == (answer(1), 2)
+    assert got.output.startswith(QUERY.around("founder of Firm1"))
 
 
 def test_a_task_that_cannot_be_scored_is_refused_before_any_job(cli, client, tmp_path):

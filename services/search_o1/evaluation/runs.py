@@ -22,7 +22,7 @@ from rich.progress import MofNCompleteColumn, Progress
 
 from search_o1.client import ApiError, Client, Job, JobRequest, Trace
 from search_o1.core.events import Started
-from search_o1.core.markers import BOX, PYTHON
+from search_o1.core.markers import BOX, MARKER_SETS, PYTHON
 from search_o1.core.parsing import last_answer
 from search_o1.errors import UserError
 
@@ -195,13 +195,17 @@ def _reply(job: Job) -> Reply:
 
 
 def _with_trace(reply: Reply, trace: Trace) -> Reply:
-    output, model, setup, faults = "", "", "", []
+    output, model, setup, faults, ask = "", "", "", [], None
     for entry in trace.events:
         if entry.kind == "started" and isinstance(started := entry.event(), Started):
             model, guidance = started.model.name, "on" if started.guided else "off"
             setup = f"{model} (reader {started.reader.name}, guidance {guidance}, prompts {started.prompt_version})"
+            ask = MARKER_SETS[started.markers].asks[0] if started.guided and trace.job.method != "rag" else None
         elif entry.kind == "reasoned":
             output += entry.event().completion.output  # type: ignore[union-attr]
+        elif entry.kind == "asked" and ask:  # guidance writes some queries, and begins others
+            query = entry.data["query"]
+            output = output.removesuffix(ask.close).removesuffix(query).removesuffix(ask.open) + ask.around(query)
         elif entry.kind == "repaired":
             faults.append(entry.data["fault"])
         output += entry.data.get("inserted", "")
