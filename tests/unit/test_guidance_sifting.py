@@ -35,6 +35,17 @@ def test_rag_reads_the_best_hit_the_one_that_it_leads_to_and_the_next():
     assert sifting.few(found, "How high is the start of the Tamble?", "rag") == (found[2], found[3], found[0])
 
 
+def test_neither_an_initial_nor_a_page_about_a_phrase_of_the_query_hides_the_right_page():
+    found = hits({"Place of birth": "Where one is born.", "Velmira": "By Ana H. Vell.", "Ana Vell": "A composer."})
+    assert sifting.few(found, "What is the place of birth of Ana H. Vell?", "search-o1") == (found[2],)
+    assert sifting.linked(found[:2], "What is the place of birth of its composer?", "An opera.") == (found[1],)
+
+
+def test_a_query_about_a_death_finds_the_sentence_that_says_died():
+    pages = passages({"Ana Vell": f"She was {'very ' * 105}well known. She died in Aldmere, by the sea."})
+    assert "Aldmere" in sifting.extract("", "Place of death of Ana Vell", "", pages)
+
+
 def test_a_page_about_something_else_gives_no_finding():
     assert sifting.extract("Paris", "Who founded Acme?", "Who founded Acme?", passages({"Lunch": "Soup is hot."})) == ""
 

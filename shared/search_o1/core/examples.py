@@ -117,8 +117,17 @@ Ilka Sorrand is a Danish singer.
 Ilka Sorrand is from Denmark.
 Where is Joss Pellam from?
 Joss Pellam is a Canadian singer.
-Joss Pellam is from Canada.
+Joss Pellam is from Canada. Denmark and Canada are different.
 no
+
+Were Jon Belisk and Ida Pinder of the same nationality?
+What is the nationality of Jon Belisk?
+Jon Belisk was a Norwegian sailor.
+Jon Belisk was Norwegian.
+What is the nationality of Ida Pinder?
+Ida Pinder (born 1948) is a Norwegian chemist.
+Ida Pinder is Norwegian. Both are Norwegian.
+yes
 
 Which opera has the composer who died earlier, Velmira or The Tin Bride?
 Who is the composer of Velmira?
@@ -135,7 +144,7 @@ Pia Lorn (1851 - 1907) was a pianist.
 Pia Lorn died in 1907.
 The Tin Bride
 
-Do the founders of Lantern Review and Pinder Press have the same nationality?
+Do both magazines, Lantern Review and Pinder Press, have founders from the same country?
 Who founded Lantern Review?
 Lantern Review was started by Dara Kessling.
 the founder of Lantern Review is Dara Kessling.
@@ -147,7 +156,7 @@ Emil Torvane set up Pinder Press in 1902.
 the founder of Pinder Press is Emil Torvane.
 What is the nationality of Emil Torvane?
 Emil Torvane was an Irish printer.
-Emil Torvane is Irish.
+Emil Torvane is Irish. Both are Irish.
 yes
 
 Which lake is deeper, Lake Sorrel or Wend Water?
@@ -158,6 +167,21 @@ How deep is Wend Water?
 Wend Water is a shallow lake, 12 metres at most.
 Wend Water is 12 metres deep.
 Lake Sorrel
+
+Which play has the author born later, Low Tide or The Glass Orchard?
+Who wrote Low Tide?
+Low Tide is a 1950 play by Runa Belisk.
+the author of Low Tide is Runa Belisk.
+When was Runa Belisk born?
+Runa Belisk (1880 - 1951) was a poet.
+Runa Belisk was born in 1880.
+Who wrote The Glass Orchard?
+The Glass Orchard is a 1931 play by Karl Sellin.
+the author of The Glass Orchard is Karl Sellin.
+When was Karl Sellin born?
+Karl Sellin, a critic, was born in 1899.
+Karl Sellin was born in 1899.
+The Glass Orchard
 """
 
 _READINGS = """

@@ -34,10 +34,12 @@ def next_step(state: State) -> Step:
         selection, budgets = _selection(state)
         reasoning = f"{shorten(request.question, 1_000)}\n{reasoning_so_far(state)}"
         everything = state.paper or request.method == "ragent"
-        hits = sifting.few(lookup.hits, lookup.query, request.method) if state.guided else lookup.hits
+        query, hits = lookup.query, lookup.hits
         if state.follows_lead:
-            hits = sifting.linked(lookup.hits, request.question, state.evidence[0])
-        return Read(lookup.query, hits, reasoning, selection, budgets, everything, *domains)
+            query, hits = sifting.with_verbs(query), sifting.linked(hits, request.question, state.evidence[0])
+        elif state.guided:
+            query, hits = sifting.with_verbs(query), sifting.few(hits, query, request.method)
+        return Read(query, hits, reasoning, selection, budgets, everything, *domains)
     return _refine(state, lookup)
 
 

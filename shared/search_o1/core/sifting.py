@@ -13,6 +13,7 @@ RAG_HITS = 3
 FINDING_CHARS = 550
 
 NAME = re.compile(r"[A-ZÀ-Þ][\w'’.-]*(?: (?:(?:of|de|von|van|the) )?[A-ZÀ-Þ][\w'’.-]*)*")
+_VERBS = {"birth": "born", "birthplace": "born", "death": "died"}
 _BREAK = re.compile(r"(?<=[.!?])\n(?!#)")
 
 
@@ -25,7 +26,7 @@ def few(hits: Sequence[Hit], query: str, method: Method) -> tuple[Hit, ...]:
 
 def _about(hits: Sequence[Hit], query: str) -> list[Hit]:
     """The hits whose subject is what the query names, or else those that hold most of its names."""
-    asked, named = set(terms(query)), names(query)
+    asked, named = set(terms(query)), {name for name in names(query) if len(name) > 1}  # initials come and go
     subject = set(terms(" ".join(named)))
     if subject and (titled_so := [hit for hit in hits if subject <= _subject(hit.title) <= asked]):
         return titled_so[:READER_HITS]
@@ -38,8 +39,9 @@ def _about(hits: Sequence[Hit], query: str) -> list[Hit]:
 
     most = max(map(names_held, hits))
     kept = _named_first([hit for hit in hits if names_held(hit) == most], query)[:READER_HITS]
-    # A firm's own handbook need not name the firm.
-    return [kept[0], hits[0]] if terms_held(hits[0]) > max(map(terms_held, kept)) else kept
+    if subject.isdisjoint(_subject(kept[0].title)) and terms_held(hits[0]) > max(map(terms_held, kept)):
+        return [kept[0], hits[0]]  # a firm's own handbook need not name the firm
+    return kept
 
 
 def _for_rag(hits: Sequence[Hit], question: str) -> list[Hit]:
@@ -55,17 +57,19 @@ def linked(hits: Sequence[Hit], question: str, finding: str) -> tuple[Hit, ...]:
     """The hit that a finding leads on to: a new page, if possible one that it names and the question does not."""
     asked, found = set(terms(question)), set(terms(finding))
 
-    def promise(hit: Hit) -> tuple[bool, bool]:
+    def promise(hit: Hit) -> tuple[bool, bool, bool]:
         subject = _subject(hit.title)
-        return not found.issubset(terms(_all_of(hit))), subject <= found and not subject <= asked
+        named = subject <= found and not subject <= asked
+        a_mere_phrase = subject <= asked and names(question).isdisjoint(words(hit.title))  # as "Place of birth" is
+        return not found.issubset(terms(_all_of(hit))), named, not a_mere_phrase
 
     return _without_snippets([max(hits, key=promise)])
 
 
 def extract(pointer: str, query: str, question: str, shown: Sequence[Passage]) -> str:
     """The sentence that best holds the reader's words and the query's, and others of its page for the question."""
-    asked = set(terms(query))
-    said, wanted = set(terms(pointer)) - asked, asked.union(terms(question))
+    asked = set(terms(with_verbs(query)))
+    said, wanted = set(terms(pointer)) - asked, asked.union(terms(with_verbs(question)))
     spans = [(passage, passage.text[start:end]) for passage in shown for start, end in sentences(passage.text, 15)]
 
     def fit(n: int) -> float:
@@ -84,6 +88,11 @@ def extract(pointer: str, query: str, question: str, shown: Sequence[Passage]) -
         if sum(len(spans[k][1]) for k in {*kept, n}) <= FINDING_CHARS:
             kept.add(n)
     return titled(page.title, "\n".join(spans[n][1] for n in sorted(kept)))
+
+
+def with_verbs(query: str) -> str:
+    """Pages say "born" and "died" where a query may have the noun, and no stemmer joins the two."""
+    return " ".join([query, *(_VERBS[word] for word in words(query) if word in _VERBS)])
 
 
 def titled(title: str, text: str) -> str:
