@@ -36,7 +36,7 @@ def test_the_commands_table_has_every_command_and_no_other():
 
 
 def test_the_repairs_table_has_every_fault_and_no_other():
-    source = (ROOT / "shared/search_o1/core/method.py").read_text()
+    source = "".join(path.read_text() for path in (ROOT / "shared/search_o1/core").glob("*.py"))
     faults = re.findall(r'(?:Repaired\(|prompts\.[A-Z_]+,)\s*"(\w+)"', source)
 
     assert first_column("method.md", "When a model breaks the protocol") == {"fault", *faults}
